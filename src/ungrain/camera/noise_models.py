@@ -1,0 +1,140 @@
+"""Noise models: distributions over cameras."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from ungrain.camera.bayer import PATTERNS
+from ungrain.camera.pipeline import Camera
+from ungrain.camera.processing import NoiseReduction
+from ungrain.camera.response import SRGB, UNCLIPPED, Response, parametric
+
+NoiseModel = Callable[[np.random.Generator, Response], Camera]
+
+GAUSSIAN_RANGE = 0.13
+"""The paper gives no range for G. With this one, G and HG have about equal mean variance at L = 0.5."""
+
+
+def draw_camera(model: NoiseModel, rng: np.random.Generator, curves: Sequence[Response] = ()) -> Camera:
+    """A random camera, whose response is one of ``curves`` or, without any, from a parametric family."""
+    return model(rng, curves[rng.integers(len(curves))] if curves else parametric(rng))
+
+
+def paper(rng: np.random.Generator, response: Response, *, shot_noise: bool, isp: bool, jpeg: bool) -> Camera:
+    """The model of Guo et al. and its ablations, with sigma_s and sigma_c drawn for each channel."""
+    return Camera(
+        sigma_s=rng.uniform(0, 0.16, 3) if shot_noise else 0.0,
+        sigma_c=rng.uniform(0, 0.06 if shot_noise else GAUSSIAN_RANGE, 3),
+        response=response if isp else None,
+        pattern=PATTERNS[rng.integers(4)] if isp else None,
+        jpegs=[(int(rng.integers(60, 101)), "420")] if jpeg else [],
+        levels=255,
+    )
+
+
+def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+    return float(low * (high / low) ** rng.random())
+
+
+def rich(rng: np.random.Generator, response: Response) -> Camera:
+    """Raw converters, camera JPEGs and added grain, each with a chance of faults and later edits."""
+    kind = rng.random()
+    if kind < 0.52:
+        camera = _camera_jpeg(rng, response)
+    elif kind < 0.86:
+        camera = _developed_raw(rng, response)
+    else:
+        camera = _grain(rng)
+    return _with_edits(_with_faults(camera, rng), rng)
+
+
+def _sensor(rng: np.random.Generator, response: Response, sigma_s: float) -> Camera:
+    """White balance multiplies red and blue, noise included, and the colour matrix amplifies chroma."""
+    gains = np.array([rng.uniform(1.1, 2.5), 1, rng.uniform(1.1, 2.5)])
+    return Camera(
+        sigma_s=sigma_s * np.sqrt(gains),
+        sigma_c=sigma_s * log_uniform(rng, 0.02, 0.35) * gains,
+        response=response,
+        pattern=PATTERNS[rng.integers(4)],
+        demosaicer=("malvar", "malvar", "bilinear", "directional", "directional")[rng.integers(5)],
+        demosaic_scene=False,
+        saturation=rng.uniform(0.9, 1.8),
+        crop=True,
+        levels=255,
+    )
+
+
+def _jpeg(rng: np.random.Generator, lowest: int, highest: int) -> tuple[int, str]:
+    return int(rng.integers(lowest, highest + 1)), ("420", "422", "444")[rng.integers(3)]
+
+
+def _camera_jpeg(rng: np.random.Generator, response: Response) -> Camera:
+    chroma_blur = log_uniform(rng, 1, 5)
+    reduction = NoiseReduction(
+        luma=(rng.uniform(0, 0.7) ** 2, rng.uniform(0.1, 0.7), rng.uniform(0, 0.7)),
+        luma_blurs=(rng.uniform(0.4, 1.1), rng.uniform(1.2, 3)),
+        chroma=rng.uniform(0.4, 1.1) * max(1, chroma_blur / 2.5),
+        chroma_blur=chroma_blur,
+        edges=rng.uniform(0, 0.9) * (rng.random() < 0.6),
+        coring=rng.uniform(0.5, 2) * (rng.random() < 0.25),
+    )
+    camera = _sensor(rng, response, log_uniform(rng, 0.012, 0.085))
+    return replace(camera, reduction=reduction, jpegs=[_jpeg(rng, 88, 99)])
+
+
+def _developed_raw(rng: np.random.Generator, response: Response) -> Camera:
+    camera = _sensor(rng, SRGB if rng.random() < 0.3 else response, log_uniform(rng, 0.006, 0.15))
+    kind = rng.random()
+    if kind < 0.2:
+        return replace(camera, response=UNCLIPPED, saturation=1.0, levels=0)
+    if kind < 0.35:  # converters reduce colour noise unless told not to
+        colour_only = NoiseReduction((1, 0, 0), (0, 0), rng.uniform(0.3, 1), log_uniform(rng, 0.7, 4), 0, 0)
+        return replace(camera, reduction=colour_only)
+    return replace(camera, levels=65535) if kind < 0.5 else camera
+
+
+def _grain(rng: np.random.Generator) -> Camera:
+    """Noise with no mosaic: film grain, an editor's grain, or a photo that was made much smaller."""
+    sigma = log_uniform(rng, 0.003, 0.12)
+    camera = Camera(
+        sigma_s=sigma * rng.uniform(0, 1.5) * (rng.random() < 0.3),
+        sigma_c=sigma,
+        saturation=1.0 if rng.random() < 0.65 else rng.uniform(0, 0.6) ** 2,
+        crop=True,
+        levels=(255, 255, 65535, 0)[rng.integers(4)] if sigma > 0.006 else 65535,
+    )
+    return replace(camera, response=UNCLIPPED, sigma_c=sigma / 6, levels=0) if rng.random() < 0.12 else camera
+
+
+def _with_faults(camera: Camera, rng: np.random.Generator) -> Camera:
+    return replace(
+        camera,
+        bands=(rng.uniform(0, 0.4) * (rng.random() < 0.08), rng.uniform(0, 0.4) * (rng.random() < 0.05)),
+        blotches=(rng.uniform(0.03, 0.25) * (rng.random() < 0.2), log_uniform(rng, 4, 16)),
+        hot_pixels=log_uniform(rng, 1e-4, 1.5e-3) * (rng.random() < (0.05 if camera.pattern else 0.25)),
+    )
+
+
+def _with_edits(camera: Camera, rng: np.random.Generator) -> Camera:
+    saves = (
+        [_jpeg(rng, 35 if rng.random() < 0.35 else 70, 92)] if camera.levels and rng.random() < 0.3 else []
+    )
+    return replace(
+        camera,
+        scale=log_uniform(rng, 0.5, 2) if rng.random() < 0.15 else 1.0,
+        sharpening=(rng.uniform(0.2, 1.3) * (rng.random() < 0.25), rng.uniform(0.6, 1.8)),
+        grey=rng.random() < 0.06,
+        jpegs=camera.jpegs + saves,
+    )
+
+
+NOISE_MODELS: dict[str, NoiseModel] = {
+    "g": partial(paper, shot_noise=False, isp=False, jpeg=False),
+    "hg": partial(paper, shot_noise=True, isp=False, jpeg=False),
+    "g+isp": partial(paper, shot_noise=False, isp=True, jpeg=False),
+    "hg+isp": partial(paper, shot_noise=True, isp=True, jpeg=False),
+    "hg+isp+jpeg": partial(paper, shot_noise=True, isp=True, jpeg=True),
+    "rich": rich,
+}

@@ -1,0 +1,128 @@
+"""One pipeline from a clean photo to a noisy one. The paper's model is this with every extra stage off."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from ungrain.camera import bayer
+from ungrain.camera.processing import NoiseReduction, blur, compress, resize, sharpen, to_grey
+from ungrain.camera.response import Response
+
+
+@dataclass(frozen=True, eq=False)
+class Camera:
+    """One camera at one setting. Each default turns its stage off."""
+
+    sigma_s: np.ndarray | float = 0.0
+    """Signal-dependent noise, for all channels or for each."""
+    sigma_c: np.ndarray | float = 0.0
+    """Stationary noise."""
+    response: Response | None = None
+    pattern: str | None = None
+    demosaicer: str = "malvar"
+    demosaic_scene: bool = True
+    """False demosaics the noise alone: the clean photo came from a mosaic already, and keeps its detail."""
+    saturation: float = 1.0
+    """The colour matrix's gain on chroma noise."""
+    bands: tuple[float, float] = (0.0, 0.0)
+    """Row and column offsets, relative to the noise."""
+    blotches: tuple[float, float] = (0.0, 0.0)
+    """Coarse colour noise, relative to the noise, and its size in pixels."""
+    hot_pixels: float = 0.0
+    """The share of the sensor's sites that are stuck bright."""
+    reduction: NoiseReduction | None = None
+    scale: float = 1.0
+    """How much the photo was enlarged after it was taken."""
+    sharpening: tuple[float, float] = (0.0, 1.0)
+    """An unsharp mask's amount and radius."""
+    grey: bool = False
+    jpegs: list[tuple[int, str]] = field(default_factory=list)
+    """Quality and chroma sampling of each save."""
+    crop: bool = False
+    """Whether JPEG blocks lie anywhere, not at multiples of 8."""
+    levels: int = 0
+    """The highest code of the output, such as 255. Zero neither rounds nor clips."""
+
+
+class Shot(NamedTuple):
+    noisy: np.ndarray
+    clean: np.ndarray
+    """The input, after the edits (enlarging, sharpening, grey) that a denoiser should not undo."""
+    sigma: np.ndarray
+    """The paper's label: the noise's standard deviation in irradiance, for each channel, before the mosaic."""
+
+
+def shoot(clean: np.ndarray, camera: Camera, rng: np.random.Generator) -> Shot:
+    """y = JPEG(f(DM(L + n(L)))), with L = M f^-1(x) and n(L) ~ N(0, L sigma_s^2 + sigma_c^2).
+
+    ``clean`` is x: HxWx3, float, display-encoded, with white at 1.
+    """
+    clean = np.ascontiguousarray(clean, np.float32)
+    height, width = clean.shape[:2]
+    if camera.scale != 1:
+        scene = resize(clean, max(2, round(height / camera.scale)), max(2, round(width / camera.scale))).clip(
+            0, 1
+        )
+        noisy, sigma = _capture(scene, camera, rng)
+        if camera.scale > 1:
+            clean = resize(scene, height, width).clip(0, 1)
+        noisy, sigma = clean + resize(noisy - scene, height, width), resize(sigma, height, width)
+    else:
+        noisy, sigma = _capture(clean, camera, rng)
+    if camera.sharpening[0]:
+        noisy, clean = sharpen(noisy, *camera.sharpening), sharpen(clean, *camera.sharpening).clip(0, 1)
+    if camera.grey:
+        noisy, clean = to_grey(noisy), to_grey(clean)
+    for quality, sampling in camera.jpegs:
+        top, left = rng.integers(16, size=2).tolist() if camera.crop else (0, 0)
+        noisy = compress(noisy, quality, sampling, (top, left))
+    if camera.levels:
+        noisy = np.rint(noisy.clip(0, 1) * camera.levels) / camera.levels
+    return Shot(noisy, clean, sigma)
+
+
+def _capture(clean: np.ndarray, camera: Camera, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    light = camera.response.invert(clean) if camera.response else clean
+    sigma = np.sqrt(light.clip(0) * np.float32(camera.sigma_s) ** 2 + np.float32(camera.sigma_c) ** 2)
+    if camera.pattern:
+        noise = _sensor_noise(bayer.mosaic(sigma, camera.pattern), camera, rng)
+        demosaic = bayer.DEMOSAICERS[camera.demosaicer]
+        if camera.demosaic_scene:
+            noise = demosaic(bayer.mosaic(light, camera.pattern) + noise, camera.pattern) - light
+        else:
+            noise = demosaic(noise, camera.pattern)
+    else:
+        noise = _sensor_noise(sigma, camera, rng)
+    if camera.saturation != 1:
+        noise = cv2.transform(noise, camera.saturation * np.eye(3) + (1 - camera.saturation) / 3)
+    if camera.blotches[0]:
+        amount, size = camera.blotches
+        shape = (round(len(light) / size) + 2, round(light.shape[1] / size) + 2, 3)
+        coarse = resize(blur(rng.standard_normal(shape, np.float32), 0.5), *light.shape[:2])
+        noise += amount * sigma * (coarse - 0.7 * to_grey(coarse))
+    noisy = camera.response(light + noise) if camera.response else light + noise
+    if camera.reduction:
+        noisy = clean + camera.reduction(noisy - clean, clean)
+    return noisy, sigma
+
+
+def _sensor_noise(sigma: np.ndarray, camera: Camera, rng: np.random.Generator) -> np.ndarray:
+    """Noise for a mosaic (HxW) or for a full image (HxWx3)."""
+    noise = rng.standard_normal(sigma.shape, np.float32)
+    for axis, amount in enumerate(camera.bands):
+        if amount:
+            shape = [size if index == axis else 1 for index, size in enumerate(sigma.shape)]
+            noise += amount * rng.standard_normal(shape, np.float32)
+    noise *= sigma
+    count = rng.binomial(noise.size, camera.hot_pixels)
+    if count:
+        rows, columns = rng.integers(noise.shape[:2], size=(count, 2)).T
+        heat = rng.uniform(0.2, 1, (count, *noise.shape[2:])) ** 2
+        if noise.ndim == 3:  # without a mosaic, a hot pixel shows in one, two or all channels
+            heat = heat[:, :1] * np.maximum(
+                rng.random(heat.shape) < 0.5, np.eye(3)[rng.integers(3, size=count)]
+            )
+        noise[rows, columns] += heat
+    return noise
