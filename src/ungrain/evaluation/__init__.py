@@ -1,0 +1,1 @@
+"""Scores, folders of pairs, and the public benchmarks' files."""

@@ -1,0 +1,58 @@
+"""What every network offers to the trainer and to the exporter."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from ungrain.colour import FROM_YCC, TO_YCC
+
+
+class Output(NamedTuple):
+    residual: Tensor
+    """Bx3xHxW: the image plus this is the result."""
+    sigma: Tensor | None
+    """The estimator's own map, before the strength scales it."""
+    noise: Tensor | None
+    """Bx2 luma and chroma standard deviations, one for each cell, as users see them."""
+    survey: Tensor | None
+    """What this image adds to the photo's noise profile."""
+
+
+class Network(nn.Module):
+    """A noise estimator that feeds a non-blind residual denoiser."""
+
+    halo: int
+    """Pixels of context that a tile needs on each side."""
+    separate_strengths: bool
+    """Whether luma and chroma can have different strengths."""
+
+    def forward(
+        self, image: Tensor, strength: Tensor, profile: Tensor | None = None, views: int = 1
+    ) -> Output:
+        """Denoise Bx3xHxW images, with Bx2 strengths (luma, chroma) for each cell.
+
+        ``profile`` is the sum of the surveys of the whole photo. Without it, each run of ``views`` images in
+        the batch is taken to be all that is known of one photo.
+        """
+        raise NotImplementedError
+
+
+def mix_channels(image: Tensor, matrix: Tensor) -> Tensor:
+    return nn.functional.conv2d(image, matrix.to(image)[:, :, None, None])
+
+
+def to_ycc(rgb: Tensor) -> Tensor:
+    return mix_channels(rgb, torch.from_numpy(TO_YCC))
+
+
+def from_ycc(ycc: Tensor) -> Tensor:
+    return mix_channels(ycc, torch.from_numpy(FROM_YCC))
+
+
+def enlarge(image: Tensor, factor: int) -> Tensor:
+    return nn.functional.interpolate(image, scale_factor=factor, mode="bilinear")
+
+
+def local_mean(image: Tensor, size: int) -> Tensor:
+    return nn.functional.avg_pool2d(image, size, 1, size // 2, count_include_pad=False)

@@ -1,0 +1,186 @@
+"""Our network: CBDNet's two stages, rebuilt so that little arithmetic and little training go far.
+
+* Nothing runs at full size: each 2x2 block of pixels becomes 12 channels of luma and chroma.
+* The U-Net sees detail (the image less its local mean) divided by the noise level. Light and heavy noise
+  then look alike, flat colours stay exact, and zero padding cannot tint a border.
+* The estimator pools what flat areas show over the whole photo, by brightness, so that it can tell noise
+  from texture where the neighbourhood alone cannot.
+"""
+
+import os
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from ungrain.colour import TO_YCC
+from ungrain.models import CELL
+from ungrain.networks.base import Network, Output, enlarge, local_mean
+
+X = os.environ.get("X", "")
+SCALES = (1, 2, 4)
+"""The map holds luma and chroma noise after averaging over squares of these sizes: a coarse spectrum."""
+FAINT = 1e-3
+"""Noise this far below white is invisible. It is added before any logarithm."""
+FLOOR = 3e-3
+"""Added to the noise level before dividing by it."""
+BINS = 6
+
+
+@dataclass(frozen=True)
+class SwiftConfig:
+    kind: Literal["swift"] = "swift"
+    widths: tuple[int, ...] = (32, 48, 64, 96)
+    """Channels at 1/2, 1/4, 1/8 and 1/16 size."""
+    encoder: tuple[int, ...] = (1, 1, 1, 1)
+    decoder: tuple[int, ...] = (1, 1, 1)
+    estimator: int = 32
+
+
+def conv(before: int, after: int, size: int = 3, bias: bool = True) -> nn.Conv2d:
+    return nn.Conv2d(before, after, size, padding=size // 2, bias=bias)
+
+
+def loudness(sigma: Tensor) -> Tensor:
+    """A standard deviation on a logarithmic scale, near 0 for ordinary noise."""
+    return (torch.log(sigma + FAINT) + 4.5) * 0.7
+
+
+class Block(nn.Module):
+    def __init__(self, width: int, second: int) -> None:
+        super().__init__()
+        self.first, self.second = conv(width, width), conv(width, width, second)
+        self.second.weight.data *= 0.3
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x + self.second(F.relu(self.first(x), inplace=True))
+
+
+class Estimator(nn.Module):
+    """Filter responses at two scales, their local energy, and a profile pooled over the photo."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.fine, self.coarse = conv(12, 16, bias=False), conv(12, 16, bias=False)
+        self.local = nn.Sequential(conv(35, width, 1), nn.ReLU(), Block(width, 1), nn.ReLU())
+        self.evidence, self.trust = conv(width, 16, 1), conv(width, 1, 1)
+        self.head = nn.Sequential(conv(width + 32, width, 1), nn.ReLU(), Block(width, 1))
+        self.sigma = conv(width, 2 * len(SCALES), 1)
+        self.register_buffer("centres", torch.arange(BINS).view(1, -1, 1).float(), persistent=False)
+
+    def forward(
+        self, detail: Tensor, quarter: Tensor, colour: Tensor, profile: Tensor | None, views: int
+    ) -> tuple[Tensor, Tensor]:
+        fine = F.avg_pool2d(self.fine(detail).abs(), 4)
+        coarse = F.avg_pool2d(self.coarse(quarter).abs(), 2)
+        local = self.local(torch.cat([loudness(fine), loudness(coarse), 3 * colour.clamp(-0.2, 1.2)], 1))
+
+        # Each cell belongs to the two brightness bins nearest to it. Sums, unlike means, add up over tiles.
+        position = colour[:, :1].clamp(1e-4, 1).sqrt().flatten(2) * (BINS - 1)
+        member = F.relu(1 - (position - self.centres).abs())
+        trust = torch.exp(6 * torch.sigmoid(self.trust(local).float()) - 6)
+        weighted = torch.cat([self.evidence(local) * trust, trust], 1).flatten(2)
+        survey = member @ weighted.transpose(1, 2)
+        if profile is None:
+            profile = survey.unflatten(0, (-1, views)).sum(1).repeat_interleave(views, 0)
+
+        total = profile.sum(1, keepdim=True)
+        binned = profile + 0.02 * total
+        means = torch.cat(
+            [(binned[..., :-1] / binned[..., -1:]), (total[..., :-1] / total[..., -1:]).expand(-1, BINS, -1)],
+            2,
+        )
+        pooled = (means.transpose(1, 2) @ member).reshape(-1, 32, local.shape[2], local.shape[3])
+        if "nopool" in X:
+            pooled = pooled * 0
+        level = self.sigma(self.head(torch.cat([local, pooled], 1))).float()
+        return torch.exp((level - 4.5).clamp(max=0)), survey
+
+
+class UNet(nn.Module):
+    """Detail at 1/2 size and context at 1/8 size in; for each 2x2 block, 12 corrections and 2 shares out."""
+
+    def __init__(self, config: SwiftConfig) -> None:
+        super().__init__()
+        widths = config.widths
+
+        def blocks(counts: tuple[int, ...]) -> nn.ModuleList:
+            return nn.ModuleList(
+                nn.Sequential(*(Block(widths[level], 3 if level else 1) for _ in range(count)))
+                for level, count in enumerate(counts)
+            )
+
+        self.stem = conv(12, widths[0])
+        self.context = conv(6 + 2 * len(SCALES), widths[2])
+        self.encoder, self.decoder = blocks(config.encoder), blocks(config.decoder)
+        self.down = nn.ModuleList(nn.Conv2d(a, b, 2, 2) for a, b in pairwise(widths))
+        self.up = nn.ModuleList(nn.ConvTranspose2d(b, a, 2, 2, bias=False) for a, b in pairwise(widths))
+        self.head = conv(widths[0], 14)
+        self.head.weight.data *= 0.1
+
+    def forward(self, detail: Tensor, context: Tensor) -> Tensor:
+        skips = [self.encoder[0](self.stem(detail))]
+        for level, down in enumerate(self.down, 1):
+            x = down(skips[-1])
+            skips.append(self.encoder[level](x + self.context(context) if level == 2 else x))
+        x = skips.pop()
+        for level in reversed(range(len(skips))):
+            x = self.decoder[level](self.up[level](x) + skips[level])
+        return self.head(x)
+
+
+class Swift(Network):
+    halo = 32
+    separate_strengths = True
+
+    def __init__(self, config: SwiftConfig) -> None:
+        super().__init__()
+        self.estimator, self.unet = Estimator(config.estimator), UNet(config)
+        to_ycc = torch.from_numpy(TO_YCC)
+        # Convolutions with fixed weights turn 2x2 RGB pixels into 4 luma and 8 chroma channels, and back.
+        self.register_buffer("pack", torch.kron(to_ycc, torch.eye(4)).view(12, 3, 2, 2), persistent=False)
+        self.register_buffer(
+            "unpack",
+            torch.kron(to_ycc.inverse().T.contiguous(), torch.eye(4)).view(12, 3, 2, 2),
+            persistent=False,
+        )
+        self.register_buffer(
+            "mean", torch.kron(torch.eye(3), torch.full((1, 4), 0.25))[..., None, None], persistent=False
+        )
+
+    def forward(
+        self, image: Tensor, strength: Tensor, profile: Tensor | None = None, views: int = 1
+    ) -> Output:
+        def spread(pair: Tensor) -> Tensor:
+            return torch.cat([pair[:, :1]] * 4 + [pair[:, 1:]] * 8, 1).contiguous(
+                memory_format=torch.channels_last
+            )
+
+        with torch.autocast(image.device.type, enabled=False):
+            packed = F.conv2d(image, self.pack, stride=2)
+            colour = F.conv2d(F.avg_pool2d(packed, CELL // 2), self.mean)
+            detail = packed - enlarge(
+                colour.repeat_interleave(4, 1).contiguous(memory_format=torch.channels_last), CELL // 2
+            )
+            quarter = F.pixel_unshuffle(F.conv2d(detail, self.mean), 2)
+        sigma, survey = self.estimator(detail, quarter, colour, profile, views)
+
+        # The estimator learns from its own loss alone, so that its map stays a true standard deviation.
+        told = sigma.detach() * strength.repeat(1, len(SCALES), 1, 1)
+        unit = told[:, :2] + FLOOR
+        blotches = (colour - local_mean(colour, 5)) / torch.cat([unit, unit[:, 1:]], 1)
+        context = torch.cat([blotches * 0.25, 3 * colour.clamp(-0.2, 1.2), loudness(told)], 1)
+        scale = enlarge(spread(unit), CELL // 2)
+        gate = enlarge(spread(told[:, :2] / (told[:, :2] + FAINT / 4)), CELL // 2)
+        out = self.unet(detail / scale * 0.5, context).float()
+        share = spread(torch.sigmoid(out[:, 12:]))
+        if "noshare" in X:
+            share = 0
+        with torch.autocast(image.device.type, enabled=False):
+            residual = F.conv_transpose2d(
+                gate * (scale * out[:, :12] - share * detail), self.unpack, stride=2
+            )
+        return Output(residual, sigma, sigma[:, :2], survey)

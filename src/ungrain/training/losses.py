@@ -1,0 +1,83 @@
+"""The paper's three losses, and ours. Every term is a mean, so batch and patch size do not change the balance."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from ungrain.models import CELL
+from ungrain.networks import Output
+from ungrain.networks.base import enlarge, from_ycc, local_mean, to_ycc
+from ungrain.networks.swift import SCALES, loudness
+from ungrain.training.batches import Batch
+from ungrain.training.recipe import Recipe
+
+
+def asymmetric(estimate: Tensor, truth: Tensor, alpha: float) -> Tensor:
+    """mean(|alpha - 1[estimate < truth]| (estimate - truth)^2): under-estimating costs 1 - alpha."""
+    return (torch.where(estimate < truth, 1 - alpha, alpha) * (estimate - truth).square()).mean()
+
+
+def total_variation(sigma: Tensor) -> Tensor:
+    """mean(horizontal difference^2) + mean(vertical difference^2)."""
+    return sigma.diff(dim=3).square().mean() + sigma.diff(dim=2).square().mean()
+
+
+def log_mse(result: Tensor, target: Tensor) -> Tensor:
+    """mean(log(each patch's MSE + 2e-5)): PSNR, so that light noise counts as much as heavy, up to about 47 dB."""
+    return torch.log((result - target).square().mean((1, 2, 3)) + 2e-5).mean()
+
+
+def measure_noise(noise: Tensor) -> Tensor:
+    """The label for our estimator: RMS of luma and chroma in ``noisy - clean`` around each cell, at each scale."""
+    ycc = to_ycc(noise)
+    levels = []
+    for scale in SCALES:
+        power = F.avg_pool2d(F.avg_pool2d(ycc, scale).square(), CELL // scale)
+        levels += [power[:, :1], power[:, 1:].mean(1, keepdim=True)]
+    return local_mean(torch.cat(levels, 1), 3).sqrt()
+
+
+def target_at_strength(batch: Batch, level: Tensor) -> Tensor:
+    """Below 1, a strength leaves 1 - strength of the noise. Above 1, it also smooths away faint detail."""
+    strength = enlarge(batch.strength, CELL)[:, [0, 1, 1]]
+    limit = F.relu(strength - 1) * enlarge(level, CELL)[:, [0, 1, 1]] * 1.5 + 1e-9
+    clean = to_ycc(batch.clean)
+    detail = clean - local_mean(local_mean(clean, 5), 5)
+    left = F.relu(1 - strength) * to_ycc(batch.noisy - batch.clean)
+    return batch.clean + from_ycc(left - limit * torch.tanh(detail / limit))
+
+
+class Objective(nn.Module):
+    """A recipe's loss terms, by name and already weighted."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        super().__init__()
+        self.weights, self.measured = recipe.loss, recipe.network.kind == "swift"
+        self.perceptual = None
+        if recipe.loss.perceptual:
+            from ungrain.training.perceptual import Perceptual
+
+            self.perceptual = Perceptual()
+
+    def forward(self, output: Output, batch: Batch) -> dict[str, Tensor]:
+        weights, result = self.weights, batch.noisy + output.residual
+        level = measure_noise(batch.noisy - batch.clean)
+        target, varied = batch.clean.clone(), (batch.strength != 1).flatten(1).any(1)
+        if varied.any():
+            target[varied] = target_at_strength(Batch(*(tensor[varied] for tensor in batch)), level[varied])
+        terms = {
+            "reconstruction": (log_mse if weights.reconstruction == "log-mse" else F.mse_loss)(result, target)
+        }
+        if output.sigma is not None:
+            if self.measured:
+                sigma = loudness(output.sigma)
+                terms["asymmetric"] = weights.asymmetric * asymmetric(sigma, loudness(level), weights.alpha)
+            else:
+                sigma, known = output.sigma, batch.synthetic[:, None, None, None]
+                terms["asymmetric"] = weights.asymmetric * asymmetric(
+                    sigma * known, batch.sigma, weights.alpha
+                )
+            terms["tv"] = weights.tv * total_variation(sigma)
+        if self.perceptual:
+            terms["perceptual"] = weights.perceptual * self.perceptual(result, target)
+        return terms
