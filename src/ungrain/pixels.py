@@ -1,0 +1,96 @@
+"""Users' arrays (any dtype, grey or colour, with or without alpha) to the network's RGB floats, and back."""
+
+import numpy as np
+
+from ungrain import colour
+from ungrain.errors import InputError
+from ungrain.models import CELL
+from ungrain.tiling import Box, pad
+
+LARGEST = 1e6
+"""Far above any highlight, and far below where the network's arithmetic overflows."""
+
+
+def white(dtype: np.dtype) -> int:
+    return int(np.iinfo(dtype).max) if dtype.kind == "u" else 1
+
+
+def check(array: np.ndarray, name: str, kinds: str = "uf") -> None:
+    """Refuse what is not an array of finite pixels, naming the cause."""
+    if not isinstance(array, np.ndarray):
+        raise InputError(f"{name} must be a NumPy array, not {type(array).__name__}")
+    if array.dtype.kind not in kinds or (array.dtype.kind == "u" and array.itemsize > 2):
+        raise InputError(f"{name} has dtype {array.dtype}: use uint8, uint16, or float with white at 1")
+    if array.size == 0:
+        raise InputError(f"{name} is empty: its shape is {array.shape}")
+    if array.dtype.kind == "f":
+        extreme = float(np.maximum(array.max(), -array.min()))
+        if np.isnan(extreme):
+            raise InputError(f"{name} holds NaN")
+        if extreme > LARGEST:
+            raise InputError(f"{name} holds an infinite or huge value ({extreme:g}), where white is 1")
+
+
+def cell_means(tile: np.ndarray) -> np.ndarray:
+    """The mean of each of the network's cells in a padded HxWxC tile."""
+    rows = tile.reshape(-1, CELL, *tile.shape[1:]).mean(1, dtype=np.float32)
+    return rows.reshape(len(rows), -1, CELL, tile.shape[2]).mean(2)
+
+
+class Pixels:
+    """A checked image, read and written one box at a time."""
+
+    def __init__(self, image: np.ndarray, linear: bool) -> None:
+        check(image, "image")
+        if image.ndim not in (2, 3) or (image.ndim == 3 and image.shape[2] > 4):
+            raise InputError(
+                f"image has shape {image.shape}: it must be HxW, or HxWxC with 1 to 4 channels last"
+            )
+        self.array = np.asarray(image if image.ndim == 3 else image[..., None])
+        self.box = Box(0, 0, *image.shape[:2])
+        self.linear, self.white = linear, white(image.dtype)
+        channels = self.array.shape[2]
+        self.alpha = self.array[..., -1:] if channels in (2, 4) else None
+        self.colours = self.array[..., : 1 if channels < 3 else 3]
+        self.grey = channels < 3 or all(
+            (rows[..., 0] == rows[..., 1]).all() and (rows[..., 0] == rows[..., 2]).all()
+            for rows in (self.array[top : top + 64] for top in range(0, len(image), 64))
+        )
+
+    def read(self, box: Box) -> np.ndarray:
+        """Display-encoded RGB, padded to the network's grid."""
+        tile = np.multiply(pad(self.colours[box.slices]), 1 / self.white, dtype=np.float32, order="C")
+        if self.linear:
+            tile = colour.encode(tile)
+        if self.alpha is not None and not (visible := pad(self.alpha[box.slices]) > 0).all():
+            tile = np.where(visible, tile, _nearby_colour(tile, visible))
+        return tile if tile.shape[2] == 3 else tile.repeat(3, 2)
+
+    def write(self, box: Box, residual: np.ndarray, out: np.ndarray, touched: np.ndarray | None) -> None:
+        """Fill ``out`` with this box plus the residual. Alpha, hidden and untouched pixels keep their bits."""
+        source = self.colours[box.slices]
+        if self.grey:
+            residual = (residual * colour.TO_YCC[0]).sum(2, keepdims=True).repeat(source.shape[2], 2)
+        if self.linear:
+            encoded = colour.encode(np.multiply(source, 1 / self.white, dtype=np.float32))
+            result = colour.decode(encoded + residual) * self.white
+        else:
+            result = np.multiply(residual, self.white, dtype=np.result_type(np.float32, source.dtype))
+            result += source
+        if out.dtype.kind == "u":
+            np.rint(result, out=result).clip(0, self.white, out=result)
+        elif out.dtype.itemsize == 2:
+            result.clip(np.finfo(np.float16).min, np.finfo(np.float16).max, out=result)
+        out[..., : source.shape[2]] = result
+        if self.alpha is not None:
+            out[..., -1:] = self.alpha[box.slices]
+            touched = out[..., -1:] > 0 if touched is None else touched & (out[..., -1:] > 0)
+        if touched is not None:
+            np.copyto(out, self.array[box.slices], where=~touched)
+
+
+def _nearby_colour(tile: np.ndarray, visible: np.ndarray) -> np.ndarray:
+    """The mean visible colour around each pixel. It stands in for hidden colour, which must not bleed."""
+    sums = np.pad(cell_means(np.dstack([tile * visible, visible])), [(2, 2), (2, 2), (0, 0)])
+    sums = np.lib.stride_tricks.sliding_window_view(sums, (5, 5), (0, 1)).sum((3, 4))
+    return (sums[..., :-1] / (sums[..., -1:] + 1e-9)).repeat(CELL, 0).repeat(CELL, 1)
