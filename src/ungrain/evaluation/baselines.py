@@ -20,8 +20,8 @@ _STRIDE = 4
 def estimate_sigma(image: np.ndarray) -> float:
     """The noise's standard deviation in 8-bit codes, by Donoho's median of the finest wavelet detail.
 
-    It is taken from every fourth pixel. Real noise is shared by neighbours, so the detail between them holds a
-    third of it or less, and a baseline that was told so would do almost nothing.
+    It is taken from every fourth pixel. Real noise is shared by neighbours, so the detail between them holds
+    a third of it or less, and a baseline that was told so would do almost nothing.
     """
     with warnings.catch_warnings(action="ignore"):  # of flat channels, whose median is NaN, and tiny images
         sigmas = restoration.estimate_sigma(image[::_STRIDE, ::_STRIDE].astype(np.float32), channel_axis=-1)

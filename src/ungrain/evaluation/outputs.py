@@ -1,27 +1,23 @@
 """Checks on where the research commands write, made before their slow work, and their CSV tables."""
 
 import csv
+import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from ungrain import atomic
 from ungrain.errors import InputError
+from ungrain.files import check_target
 
 
 def check_targets(targets: Iterable[Path], inputs: Iterable[Path], overwrite: bool) -> None:
     """An existing file is replaced only on request, and an input never, under any of its names."""
-    originals = {_identity(path) for path in inputs if path.exists()}
+    originals = {_identity(path): path for path in inputs if path.exists()}
     for target in targets:
         if not (nearest := next(folder for folder in target.absolute().parents if folder.exists())).is_dir():
             raise InputError(f"{target}: cannot be written, because {nearest} is a file")
-        if not target.exists():
-            continue
-        if target.is_dir():
-            raise InputError(f"{target} is a folder, where a file is needed")
-        if _identity(target) in originals:
-            raise InputError(f"{target} is an input, which is never replaced: choose another place")
-        if not overwrite:
-            raise InputError(f"{target} exists: give --overwrite to replace it")
+        if target.exists():
+            check_target(originals.get(_identity(target), os.devnull), target, overwrite=overwrite)
 
 
 def _identity(path: Path) -> tuple[int, int]:

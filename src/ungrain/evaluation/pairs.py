@@ -30,7 +30,7 @@ def list_photos(folder: Path) -> list[Path]:
 
 
 def list_pairs(folder: Path) -> list[Pair]:
-    """Match the two sides by name. Their suffixes may differ, as when a JPEG has a 16-bit mean as its truth."""
+    """Match the two sides by name. Suffixes may differ, as when a JPEG has a 16-bit mean as its truth."""
     noisy, clean = _by_name(folder / "noisy"), _by_name(folder / "clean")
     for name in sorted(noisy.keys() ^ clean.keys()):
         lone, other = (noisy[name], "clean") if name in noisy else (clean[name], "noisy")

@@ -9,8 +9,12 @@ from ungrain.photo import samples
 
 
 def read_upright(path: Path) -> np.ndarray:
-    """Display-encoded HxWx3, turned as a viewer shows it: an editor's export then matches the camera's file."""
-    frame = photo.developed(photo.read(path)).frames[0]
+    return upright(photo.read(path))
+
+
+def upright(source: photo.Photo) -> np.ndarray:
+    """Display-encoded HxWx3, turned as a viewer shows it, so that an export matches the camera's file."""
+    frame = photo.developed(source).frames[0]
     if frame.colour.model != "rgb" or frame.colour.transfer in ("pq", "hlg"):
         pixels = photo.to_srgb(frame.pixels, frame.colour, np.uint16)[..., :3]
     else:
