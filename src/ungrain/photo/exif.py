@@ -21,6 +21,11 @@ def bare(block: bytes | None) -> bytes | None:
     return block.removeprefix(PREFIX) or None if block else None
 
 
+def from_box(body: bytes | None) -> bytes | None:
+    """The block in a box of HEIC, AVIF or JPEG XL, which starts with the distance to it."""
+    return bare(body[4 + int.from_bytes(body[:4]) :]) if body else None
+
+
 def tags(block: bytes | None) -> Directory:
     """The block's first directory. Broken EXIF has no tags to act on, and is no reason to refuse a photo."""
     if not block or block[:4] not in (b"II*\0", b"MM\0*"):
@@ -30,6 +35,10 @@ def tags(block: bytes | None) -> Directory:
         return layout.read(block, layout.first(block))[0]
     except struct.error:
         return {}
+
+
+def has_thumbnail(block: bytes | None) -> bool:
+    return bool(block and tags(block) and Layout.of(block).read(block, Layout.of(block).first(block))[1])
 
 
 def orientation(directory: Directory) -> int:

@@ -60,7 +60,7 @@ def read(path: PathLike, *, max_pixels: int = MAX_PIXELS) -> Photo:
             return _module(name).read(data, max_pixels)
         except UngrainError:
             raise
-        except (struct.error, zlib.error, LookupError, ValueError, OverflowError) as error:
+        except (struct.error, zlib.error, LookupError, ValueError, ArithmeticError) as error:
             raise PhotoError("it is damaged or cut short") from error
 
 

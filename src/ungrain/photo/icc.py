@@ -38,6 +38,12 @@ def cicp(profile: bytes) -> tuple[int, int] | None:
     return (tag[8], tag[9]) if len(tag) >= 10 else None
 
 
+def significant(named: tuple[int, int], profile: bytes | None) -> tuple[int, int] | None:
+    """Primaries and transfer, unless they only stand for sRGB or give way to a profile."""
+    plain = named[0] in (BT709, UNSPECIFIED) and named[1] in (SRGB, UNSPECIFIED)
+    return None if plain or (profile and named[1] not in (PQ, HLG)) else named
+
+
 def is_linear(profile: bytes) -> bool:
     """Whether half of the range gives about half of the light."""
     curve = _tag(profile, b"gTRC") or _tag(profile, b"kTRC")

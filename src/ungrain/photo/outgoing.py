@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
 from ungrain.errors import InputError, PhotoError
-from ungrain.photo import display, exif, icc, samples
+from ungrain.photo import display, exif, icc, orientation, samples, xmp
 from ungrain.photo.model import Colour, Frame, Metadata, Photo
 
 Strips = Callable[[Frame], Iterable[np.ndarray]]
@@ -32,6 +33,7 @@ class Abilities:
     resolution: bool = False
     pages: bool = False
     animation: bool = False
+    orientation: Literal["exif", "own", "ignored"] = "exif"
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,7 +119,20 @@ def prepare(photo: Photo, able: Abilities, strips: Strips, quality: int | None, 
             f"The animation's timing was left out: its frames are separate pictures in {able.name}."
         )
     pages = [_fit(frame, able, strips, depth, left_out) for frame in frames]
-    return Job(photo, pages, quality, left_out)
+    return Job(photo, [_orient(page, able, photo.format) for page in pages], quality, left_out)
+
+
+def _orient(page: Page, able: Abilities, origin: str) -> Page:
+    """Keep pixels as stored and the tag beside them, except in a format whose viewers disregard the tag."""
+    metadata, stays = page.metadata, origin == able.name
+    if able.orientation == "ignored" and page.orientation != 1 and not stays:
+        metadata = replace(metadata, xmp=xmp.upright(metadata.xmp))
+        shape = (*orientation.displayed_size(page.shape, page.orientation), page.shape[2])
+        turned = (orientation.to_displayed(stored.pixels(), stored.orientation) for stored in [page])
+        page = replace(page, shape=shape, orientation=1, source=turned)
+    if able.orientation != "own" or (exif.ORIENTATION in exif.tags(metadata.exif) and not stays):
+        metadata = replace(metadata, exif=exif.with_orientation(metadata.exif, page.orientation))
+    return replace(page, metadata=metadata)
 
 
 def _fit(frame: Frame, able: Abilities, strips: Strips, wanted: int | None, left_out: list[str]) -> Page:
@@ -203,7 +218,7 @@ def _fit_metadata(frame: Frame, able: Abilities, left_out: list[str]) -> Metadat
     if metadata.photoshop and not able.photoshop:
         lost.append("Photoshop's paths and settings")
     left_out.extend(f"Left out, having no place in {able.name}: {name}." for name in lost)
-    block = exif.with_orientation(metadata.exif, frame.orientation)
+    block = metadata.exif
     if metadata.resolution and not able.resolution and not exif.resolution(exif.tags(block)):
         block = exif.with_tags(block, exif.resolution_tags(metadata.resolution))
     return replace(metadata, exif=block)
