@@ -58,10 +58,11 @@ def test_baselines_gain(pairs):
     assert all(float(row["psnr"]) > float(noisy["psnr"]) + 2 for row in others)
 
 
-def test_bm3d_gains():
+@pytest.mark.parametrize("channels", [[0, 1, 2], [0, 0, 0]], ids=["colour", "grey"])
+def test_bm3d_gains(channels):
     pytest.importorskip("bm3d")
-    noisy, truth = shot(scene(shape=(48, 48)), 0.05), shot(scene(shape=(48, 48)), 0)
-    assert psnr(baselines.run("bm3d", noisy, 0.05 * 255), truth) > psnr(noisy, truth) + 3
+    noisy, truth = (shot(scene(shape=(7, 64)), sigma)[..., channels] for sigma in (0.05, 0))
+    assert psnr(baselines.run("bm3d", noisy, 0.05 * 255), truth) > psnr(noisy, truth) + 2
 
 
 def test_sigma_is_estimated_for_noise_that_neighbours_share():

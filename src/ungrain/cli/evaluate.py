@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ungrain.cli.options import add_model, positive
+from ungrain.cli.printing import printable
+from ungrain.cli.progress import progress
 
 if TYPE_CHECKING:
     from ungrain.evaluation.scoring import Score
@@ -50,7 +52,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from ungrain.cli.printing import track
     from ungrain.errors import InputError
     from ungrain.evaluation import sheet
     from ungrain.evaluation.outputs import check_targets, write_csv
@@ -77,13 +78,15 @@ def run(args: argparse.Namespace) -> int:
     for images in sets:
         names, scores = list(images.images), []
         shown = sheet.spread(names, min(args.sheet_rows, len(names))) if contact else set()
-        for name in track(names, "Scoring"):
-            for scored in score_image(images, name, methods, ssim):
-                scores.append(scored.score)
+        with progress("Scoring", len(names)) as step:
+            for name in names:
+                for scored in score_image(images, name, methods, ssim):
+                    scores.append(scored.score)
+                    if name in shown:
+                        contact.add(scored)
                 if name in shown:
-                    contact.add(scored)
-            if name in shown:
-                contact.end_row()
+                    contact.end_row()
+                step()
         show(images, scores, ssim)
         rows += [(str(images.path), *score, ssim) for score in scores]
     if args.csv:
@@ -94,7 +97,6 @@ def run(args: argparse.Namespace) -> int:
 
 
 def show(images: "ImageSet", scores: "list[Score]", ssim: str | None) -> None:
-    from ungrain.cli.printing import printable
     from ungrain.evaluation.metrics import SSIM_VARIANTS
     from ungrain.evaluation.scoring import summarise
 

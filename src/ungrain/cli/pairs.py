@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ungrain.cli.options import positive
-from ungrain.cli.printing import printable, track
+from ungrain.cli.printing import printable
+from ungrain.cli.progress import progress
 
 if TYPE_CHECKING:
     from ungrain.datasets.pairing import Shot
@@ -55,13 +56,15 @@ def run(args: argparse.Namespace) -> int:
         args.overwrite,
     )
     pairs = left_out = 0
-    for scene in track(scenes, "Pairing"):
-        shots = make_pairs(scene, args.output, limits)
-        print(printable(scene.name))
-        for shot in shots:
-            print(printable(f"  {shot.path}: {describe(shot)}"))
-        pairs += sum(shot.paired for shot in shots)
-        left_out += sum(bool(shot.faults) for shot in shots)
+    with progress("Pairing", len(scenes)) as step:
+        for scene in scenes:
+            shots = make_pairs(scene, args.output, limits)
+            print(printable(scene.name))
+            for shot in shots:
+                print(printable(f"  {shot.path}: {describe(shot)}"))
+            pairs += sum(shot.paired for shot in shots)
+            left_out += sum(bool(shot.faults) for shot in shots)
+            step()
     if not pairs:
         print("ungrain: no pairs could be made; the list says why each shot was left out", file=sys.stderr)
         return 1

@@ -6,6 +6,8 @@ from functools import partial
 from pathlib import Path
 
 from ungrain.cli.options import add_model
+from ungrain.cli.printing import printable
+from ungrain.cli.progress import progress
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,7 +27,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from ungrain.cli.printing import printable, track
     from ungrain.denoiser import denoise
     from ungrain.evaluation.outputs import check_targets
 
@@ -54,7 +55,8 @@ def run(args: argparse.Namespace) -> int:
             "ungrain: the data has {} x {} blocks, where the benchmark expects {} x {}".format(*shape, *full),
             file=sys.stderr,
         )
-    for _ in track(steps, "Denoising", total=shape[0]):
-        pass
+    with progress("Denoising", shape[0]) as step:
+        for _ in steps:
+            step()
     print(printable(str(target)))
     return 0

@@ -5,6 +5,8 @@ import sys
 from pathlib import Path
 
 from ungrain.cli.options import add_curves, positive
+from ungrain.cli.printing import printable
+from ungrain.cli.progress import progress
 from ungrain.errors import PhotoError
 
 
@@ -27,7 +29,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from ungrain.cli.printing import printable, track
     from ungrain.datasets.synthesis import Synthesis, list_sources
     from ungrain.evaluation.outputs import check_targets
 
@@ -36,12 +37,14 @@ def run(args: argparse.Namespace) -> int:
     targets = (target for scene in sources for target in synthesis.targets(scene))
     check_targets(targets, sources.values(), args.overwrite)
     failed = 0
-    for scene, source in track(sources.items(), "Adding noise"):
-        try:
-            synthesis.write(scene, source)
-        except PhotoError as error:
-            print(printable(f"ungrain: {error}"), file=sys.stderr)
-            failed += 1
+    with progress("Adding noise", len(sources)) as step:
+        for scene, source in sources.items():
+            try:
+                synthesis.write(scene, source)
+            except PhotoError as error:
+                print(printable(f"ungrain: {error}"), file=sys.stderr)
+                failed += 1
+            step()
     count = (len(sources) - failed) * args.count
     print(printable(f"{count} pair{'s' * (count != 1)} with {args.noise} noise in {args.output}"))
     return 1 if failed else 0

@@ -24,11 +24,11 @@ _ISO = 34855
 
 @dataclass(frozen=True)
 class Limits:
-    shift: float = 0.5
+    shift: float
     """In pixels."""
-    brightness: float = 0.05
+    brightness: float
     """Relative, in code values. A smaller difference is taken out of the clean frame."""
-    pairs: int = 4
+    pairs: int
     """For each ISO of a scene. More of one scene teach little, and each may fill 200 MB."""
 
 

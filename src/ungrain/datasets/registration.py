@@ -65,8 +65,12 @@ def compare(shot: Preview, reference: Preview) -> Match:
     height, width = fixed.shape[:2]
     warp = _motion(moving @ TO_YCC[0], fixed @ TO_YCC[0])
     flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
-    aligned = cv2.warpAffine(moving, warp, (width, height), flags=flags, borderValue=(np.nan,) * 3)
-    seen = np.isfinite(aligned).all(2)
+    aligned: np.ndarray = cv2.warpAffine(
+        moving, warp, (width, height), flags=flags, borderValue=(np.nan,) * 3
+    )
+    # Near either picture's border, the blur has mixed in different things.
+    inside = np.asarray(np.isfinite(aligned).all(2), np.uint8)
+    seen = cv2.erode(inside, np.ones((9, 9)), borderValue=0) > 0
     shift, pixels, truth = 0.0, moving.reshape(-1, 3), fixed.reshape(-1, 3)
     if seen.mean() > 0.25 and _is_real(aligned[seen], moving[seen], fixed[seen]):
         corners = np.array([[0, width, 0, width], [0, 0, height, height], [1, 1, 1, 1]])
@@ -80,7 +84,7 @@ def compare(shot: Preview, reference: Preview) -> Match:
 
 def _motion(moving: np.ndarray, fixed: np.ndarray) -> np.ndarray:
     """The turn and shift between two grey images: roughly by phase correlation, then finely by ECC."""
-    warp = np.eye(2, 3, dtype=np.float32)
+    warp: np.ndarray = np.eye(2, 3, dtype=np.float32)
     if min(fixed.shape) < 32:
         return warp
     # At a quarter of the size the previews are sharp again, which phase correlation needs.

@@ -40,11 +40,11 @@ def list_sources(inputs: Sequence[Path], output: Path) -> dict[str, Path]:
 @dataclass(frozen=True)
 class Synthesis:
     output: Path
-    noise: str = "hg+isp"
-    seed: int = 0
-    count: int = 1
+    noise: str
+    seed: int
+    count: int
     """Pairs from each photo, each with a camera of its own."""
-    curves: Path | None = None
+    curves: Path | None
 
     def __post_init__(self) -> None:
         if self.noise not in NOISE_MODELS:

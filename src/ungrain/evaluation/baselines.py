@@ -15,6 +15,8 @@ with needs_extra("research", "scoring baselines"):
     from skimage import restoration
 
 _STRIDE = 4
+_OPPONENT = np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]]) / np.sqrt([[3], [2], [6]])
+"""The colour axes of BM3D. They are orthonormal, so each has the same sigma."""
 
 
 def estimate_sigma(image: np.ndarray) -> float:
@@ -33,16 +35,19 @@ def _non_local_means(image: np.ndarray, sigma: float) -> np.ndarray:
 
 
 def _wavelets(image: np.ndarray, sigma: float) -> np.ndarray:
-    """BayesShrink on luma and chroma. The library divides by each channel's range, which may be zero."""
-    with warnings.catch_warnings(action="ignore"):
+    """BayesShrink on luma and chroma."""
+    with warnings.catch_warnings(action="ignore"):  # of images too small for every level
         result = restoration.denoise_wavelet(image, sigma, "sym4", channel_axis=-1, convert2ycbcr=True)
     return to_8_bits(result)
 
 
 def _bm3d(image: np.ndarray, sigma: float) -> np.ndarray:
+    """The library's own colour function divides by each channel's range, and so ruins a grey photo."""
     import bm3d
 
-    return to_8_bits(bm3d.bm3d_rgb(image / 255, sigma / 255))
+    height, width = image.shape[:2]
+    padded = np.pad(image / 255, [(0, max(0, 16 - height)), (0, max(0, 16 - width)), (0, 0)], "symmetric")
+    return to_8_bits(bm3d.bm3d(padded @ _OPPONENT.T, sigma / 255)[:height, :width] @ _OPPONENT)
 
 
 _BASELINES: dict[str, Callable[[np.ndarray, float], np.ndarray]] = {

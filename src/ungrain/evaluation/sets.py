@@ -7,10 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
+from ungrain import photo
 from ungrain.errors import InputError
 from ungrain.evaluation import sidd
-from ungrain.evaluation.pairs import list_pairs, list_photos
+from ungrain.evaluation.pairs import SUFFIXES, list_pairs, list_photos
 from ungrain.evaluation.reading import read_upright, size
+
+_SUFFIXES = photo.SUFFIXES | SUFFIXES
 
 Loader = Callable[[], tuple[np.ndarray, np.ndarray]]
 
@@ -34,10 +37,10 @@ def open_set(path: Path) -> ImageSet:
     if not path.is_dir():
         raise InputError(f"{path} is a file: name a folder that holds noisy/NAME beside clean/NAME")
     if (path / "noisy").is_dir() or (path / "clean").is_dir():
-        pairs = list_pairs(path)
+        pairs = list_pairs(path, _SUFFIXES)
         images: dict[str, Loader] = {pair.name: partial(_read_pair, pair.noisy, pair.clean) for pair in pairs}
         return ImageSet(path, images, [file for pair in pairs for file in (pair.noisy, pair.clean)])
-    photos = list_photos(path)
+    photos = list_photos(path, _SUFFIXES)
     if all(file.parent != path for file in photos) or any(file.parent.name == "noisy" for file in photos):
         raise InputError(
             f"{path}: holds other folders, but neither noisy/ beside clean/ nor only clean photos: "
