@@ -140,12 +140,14 @@ class FrameDenoiser:
             colour.model == "rgb"
             and colour.transfer != "pq"
             and not colour.premultiplied
-            and (pixels.dtype.kind != "f" or bool(np.isfinite(pixels.sum(dtype=np.float64))))
+            and (pixels.dtype.kind != "f" or bool(np.isfinite([pixels.min(), pixels.max()]).all()))
         )
         self._seen = pixels
         if not self._direct:
             strips = outgoing.regroup([pixels], outgoing.strip_rows(pixels.shape[1]))
-            self._seen = outgoing.gather(map(self._for_network, strips), pixels.shape, np.dtype(np.float32))
+            dtype = pixels.dtype if colour.model == "cmyk" else np.dtype(np.float32)
+            seen = (samples.cast(self._for_network(strip), dtype) for strip in strips)
+            self._seen = outgoing.gather(seen, pixels.shape, dtype)
         parts = [self._seen]
         if colour.model == "cmyk":  # Cyan, magenta and yellow make one picture, and black another.
             parts = [np.delete(self._seen, 3, axis=2), self._seen[..., 3:]]
@@ -195,7 +197,7 @@ class FrameDenoiser:
             result = self._frame.pixels[area].copy()
             changed = (values != self._seen[area][..., :count]).any(axis=2, keepdims=True)
             if colour.model == "cmyk":
-                values = 1 - values
+                values = 1 - samples.to_float(values)
             elif colour.model == "lab":
                 values = values @ _TO_LAB.T + _NEUTRAL
             elif colour.transfer == "pq":

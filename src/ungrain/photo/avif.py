@@ -4,12 +4,12 @@ from functools import partial
 
 import numpy as np
 
-from ungrain.photo import heif, samples, vips
+from ungrain.photo import boxes, heif, heif_tiles, samples, vips
 from ungrain.photo.outgoing import Abilities
 
 NAME = "AVIF"
-ABILITIES = Abilities(NAME, (8, 10, 12), 16384, cicp=True, pages=True, orientation="own")
-QUALITY = 90
+ABILITIES = Abilities(NAME, (8, 10, 12), 32768, cicp=True, pages=True, orientation="own")
+QUALITY = 94
 
 
 def _decode(data: bytes) -> tuple[np.ndarray, int]:
@@ -20,6 +20,13 @@ def _decode(data: bytes) -> tuple[np.ndarray, int]:
 
 
 def _encode(pixels: np.ndarray, depth: int, quality: int | None, halve: bool) -> bytes:
+    if pixels.shape[2] == 1:  # libvips codes alpha in one channel, but grey in three.
+        grey = heif_tiles.alpha_of(
+            _encode(np.dstack([np.zeros_like(pixels), pixels]), depth, quality, quality is not None)
+        )
+        picture = grey.items[grey.primary]
+        picture.properties = [entry for entry in picture.properties if entry[0] != b"auxC"]
+        return boxes.serialise(grey)
     return vips.save(
         "heif",
         vips.from_array(pixels if depth == 8 else samples.narrow(pixels, depth)),

@@ -13,7 +13,7 @@ ORIENTATION, X_RESOLUTION, Y_RESOLUTION, RESOLUTION_UNIT = 274, 282, 283, 296
 
 _DESCRIPTIVE = {269, 270, 271, 272, 285, 305, 306, 315, 316, 18246, 18249, 33432, 50341, *range(40091, 40096)}
 _DESCRIPTIVE |= {ORIENTATION, X_RESOLUTION, Y_RESOLUTION, RESOLUTION_UNIT, ifd.EXIF, ifd.GPS}
-_NEAR = 8192
+_NEAR, _OVERRUN = 8192, 32
 
 
 def bare(block: bytes | None) -> bytes | None:
@@ -61,7 +61,7 @@ def resolution_tags(dpi: tuple[float, float]) -> Directory:
 def with_tags(block: bytes | None, changes: Directory) -> bytes:
     """The block with some tags of its first directory set."""
     if not block or not tags(block):
-        return from_tiff(changes, Layout()) or b""
+        return pack(changes, Layout()) or b""
     layout = Layout.of(block)
     directory, following = layout.read(block, layout.first(block))
     old = directory.get(ORIENTATION)
@@ -86,11 +86,16 @@ def descriptive(directory: Directory) -> Directory:
 
 
 def from_tiff(directory: Directory, layout: Layout) -> bytes | None:
-    """A block of the descriptive tags in a TIFF or raw file's directory.
+    """A block of the descriptive tags in a raw file's directory."""
+    return pack(descriptive(directory), layout)
 
-    A maker note near the start of the file keeps its offset, which is safe whatever its maker.
+
+def pack(directory: Directory, layout: Layout, file: ifd.Buffer = b"") -> bytes | None:
+    """A block of tags that were read from ``file``.
+
+    A maker note near the start of the file keeps its offset, which is safe whatever its maker. It also keeps
+    the bytes just after it, since Nikon's run past their stated length.
     """
-    directory = descriptive(directory)
     if not directory:
         return None
     layout = Layout(layout.order)
@@ -98,7 +103,8 @@ def from_tiff(directory: Directory, layout: Layout) -> bytes | None:
     note = child.get(ifd.MAKER_NOTE) if isinstance(child, dict) else None
     body = b""
     if isinstance(note, Tag) and note.offset and 8 <= note.offset <= _NEAR:
-        body = bytes(note.offset - 8) + note.data
+        end = note.offset + note.values.nbytes
+        body = bytes(note.offset - 8) + note.data + bytes(file[end : end + _OVERRUN])
         body += bytes(len(body) % 2)
     at = 8 + len(body)
     return layout.header(at) + body + layout.pack(directory, at, pinned=bool(body))

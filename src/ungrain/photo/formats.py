@@ -4,6 +4,7 @@ Each format is a module with ``read(data, max_pixels)``, ``write(job, file)`` an
 first use.
 """
 
+import mmap
 import os
 import struct
 import zlib
@@ -39,6 +40,7 @@ SUFFIXES = frozenset(_MODULES) | RAW_SUFFIXES
 """What can be read, in lower case."""
 WRITABLE_SUFFIXES = frozenset(_MODULES) | {".dng"}
 
+_LARGE_FILE = 1 << 26
 _KINDS = "JPEG, PNG, TIFF, WebP, AVIF, HEIC, JPEG XL"
 
 
@@ -53,9 +55,10 @@ def read(path: PathLike, *, max_pixels: int = MAX_PIXELS) -> Photo:
                 return _module("raw").read(path, max_pixels)
             if name is None:
                 raise PhotoError(f"it is not a {_KINDS} or raw file" if file.tell() else "it is empty")
-            data = bytearray(os.fstat(file.fileno()).st_size)
             file.seek(0)
-            file.readinto(data)
+            # A large file is mapped, so that one past the limit is refused without being read.
+            large = os.fstat(file.fileno()).st_size > _LARGE_FILE
+            data = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if large else file.read())
         try:
             return _module(name).read(data, max_pixels)
         except UngrainError:
@@ -182,5 +185,7 @@ def _naming(path: Path, verb: str) -> Iterator[None]:
         yield
     except PhotoError as error:
         raise PhotoError(f"cannot {verb} {path}: {error}") from error
+    except MemoryError as error:
+        raise PhotoError(f"cannot {verb} {path}: there is not enough memory") from error
     except OSError as error:
         raise PhotoError(f"cannot {verb} {path}: {error.strerror or error}") from error

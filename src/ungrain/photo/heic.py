@@ -14,7 +14,7 @@ with needs_extra("heic", "HEIC"):
 
 NAME = "HEIC"
 ABILITIES = Abilities(NAME, (8, 10, 12), 32768, cicp=True, pages=True, orientation="own")
-QUALITY = 75
+QUALITY = 80
 
 _MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
 

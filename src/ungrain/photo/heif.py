@@ -12,15 +12,13 @@ from typing import BinaryIO
 
 import numpy as np
 
-from ungrain.photo import boxes, exif, icc, orientation, samples
+from ungrain.photo import boxes, exif, heif_tiles, icc, orientation, samples
 from ungrain.photo.boxes import Container, Item
 from ungrain.photo.model import Colour, Frame, Metadata, Native, Photo, check_size
 from ungrain.photo.outgoing import Job, Page
 
 Decoder = Callable[[bytes], tuple[np.ndarray, int]]
 """From a file to its HxWxC codes and their number of bits."""
-Encoder = Callable[[np.ndarray, int, int | None, bool], bytes]
-"""From pixels, their depth, a quality (None for lossless) and whether to halve the chroma, to a file."""
 
 _PICTURES = (b"av01", b"hvc1", b"grid", b"iden", b"iovl")
 _ALPHA = (b"urn:mpeg:mpegB:cicp:systems:auxiliary:alpha", b"urn:mpeg:hevc:2015:auxid:1")
@@ -41,7 +39,7 @@ _TRANSFORMS = {
 }
 
 
-def read(name: str, decode: Decoder, data: bytearray, max_pixels: int) -> Photo:
+def read(name: str, decode: Decoder, data: memoryview, max_pixels: int) -> Photo:
     container = boxes.parse(data)
     items = container.items
     parts = {
@@ -74,12 +72,12 @@ def _area(item: Item) -> int:
     return width * height
 
 
-def _family(container: Container, number: int, *, alpha: bool = True) -> set[int]:
+def _family(container: Container, number: int) -> set[int]:
     """A picture, its alpha, and the tiles that they are made of."""
     waiting = [number] + [
         other
         for other, item in container.items.items()
-        if alpha and number in item.references.get(b"auxl", ()) and item.find(b"auxC")[4:].startswith(_ALPHA)
+        if number in item.references.get(b"auxl", ()) and item.find(b"auxC")[4:].startswith(_ALPHA)
     ]
     found: set[int] = set()
     while waiting:
@@ -105,6 +103,19 @@ def _chroma(container: Container, number: int) -> str:
     return ("grey", "half", "full", "full")[config[16] & 3] if config else "full"
 
 
+def _has_video_range(container: Container, number: int) -> bool:
+    """Whether a grey picture's black is 16 and its white 235."""
+    if named := _property(container, number, b"colr", b"nclx"):
+        return not named[10] & 0x80
+    coded = container.items[container.items[number].references.get(b"dimg", [number])[0]]
+    stream = coded.data.removeprefix(b"\x12\0")
+    if coded.type != b"av01" or stream[0] != 0x0A:
+        return False
+    # AV1's sequence header ends in the range, a flag for film grain, a 1, and zeros.
+    header = int.from_bytes(stream[2 : 2 + stream[1]])
+    return not header & (header & -header) << 2
+
+
 def _frame(name: str, decode: Decoder, container: Container, number: int) -> Frame:
     item, family = container.items[number], _family(container, number)
     alone = {
@@ -120,10 +131,20 @@ def _frame(name: str, decode: Decoder, container: Container, number: int) -> Fra
         )
         for member in family
     }
+    grey = _chroma(container, number) == "grey"
+    if (
+        grey
+    ):  # libheif heeds a grey picture's range at some depths only, so it is told that the range is full.
+        for member in alone.values():
+            member.properties = [entry for entry in member.properties if entry[0] != b"colr"]
+            member.properties.insert(0, (b"colr", b"nclx\0\1\0\x0d" + _USUAL_CODING, False))
     codes, bits = decode(boxes.serialise(Container(container.brands, number, alone)))
     profile = _property(container, number, b"colr", (b"prof", b"rICC"))[4:] or None
-    if _chroma(container, number) == "grey" and codes.shape[2] > 2:
+    if grey and codes.shape[2] > 2:
         codes = np.delete(codes, [0, 2], axis=2)
+    if grey and _has_video_range(container, number):
+        levels = (np.arange(2**bits) / 2 ** (bits - 8) - 16) / 219
+        codes[..., 0] = np.rint(levels.clip(0, 1) * (2**bits - 1)).astype(codes.dtype)[codes[..., 0]]
     named = _property(container, number, b"colr", b"nclx")
     cicp = icc.significant(struct.unpack_from(">HH", named, 4), profile) if named else None
     block, packet = (container.items[found].data if found else None for found in _tags(container, number))
@@ -180,7 +201,7 @@ def _orientation(item: Item) -> int:
     )
 
 
-def write(name: str, encode: Encoder, default_quality: int, job: Job, file: BinaryIO) -> None:
+def write(name: str, encode: heif_tiles.Encoder, default_quality: int, job: Job, file: BinaryIO) -> None:
     origins = [
         {piece.key: piece.data for piece in page.metadata.pieces(name)}.get("container") for page in job.pages
     ]
@@ -196,25 +217,12 @@ def write(name: str, encode: Encoder, default_quality: int, job: Job, file: Bina
             and not lossless
         )
         quality = None if lossless else job.quality or default_quality
-        coded = _code(encode, page, quality, halve)
+        coded = heif_tiles.code(encode, page, quality, halve)
         _exchange(container, number, coded)
         _describe(container, number, page)
     brands = [container.brands[at : at + 4] for at in range(8, len(container.brands), 4)]
     container.brands = coded.brands + (b"tmap" if b"tmap" in brands else b"")
     file.write(boxes.serialise(container))
-
-
-def _code(encode: Encoder, page: Page, quality: int | None, halve: bool) -> Container:
-    """The codecs lose as much of alpha as of colour, so alpha is taken from a lossless copy without colour."""
-    pixels = page.pixels()
-    if not page.has_alpha or quality is None:
-        return boxes.parse(encode(pixels, page.depth, quality, halve))
-    coded = boxes.parse(encode(pixels[..., :-1], page.depth, quality, halve))
-    pixels[..., :-1] = 0
-    exact = boxes.parse(encode(pixels, page.depth, None, False))
-    _exchange(exact, exact.primary, coded, keep_alpha=True)
-    exact.brands = coded.brands
-    return exact
 
 
 def _unused(container: Container) -> int:
@@ -223,12 +231,12 @@ def _unused(container: Container) -> int:
     return max([0, *container.items, *groups]) + 1
 
 
-def _exchange(container: Container, number: int, coded: Container, *, keep_alpha: bool = False) -> None:
+def _exchange(container: Container, number: int, coded: Container) -> None:
     """Put a newly coded picture in the place of an old one, or beside the others."""
     old = container.items.setdefault(number, Item(b""))
     first = _unused(container)
     numbers = {own: first + count for count, own in enumerate(coded.items)} | {coded.primary: number}
-    gone = _family(container, number, alpha=not keep_alpha)
+    gone = _family(container, number)
     gone -= {
         part
         for other, item in container.items.items()

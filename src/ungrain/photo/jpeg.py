@@ -21,6 +21,7 @@ QUALITY = 95
 _APP0, _APP1, _APP2, _APP11, _APP13, _APP14, _COMMENT = 0xE0, 0xE1, 0xE2, 0xEB, 0xED, 0xEE, 0xFE
 _SOI, _EOI, _SCAN = b"\xff\xd8", b"\xff\xd9", 0xDA
 _FRAME_HEADERS = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
+_SEQUENTIAL = (0xC0, 0xC1)
 _MARKER = re.compile(rb"\xff[\xc0-\xcf\xd8-\xfe]")
 _ROOM = 65533
 _JFIF, _ICC, _MPF, _PHOTOSHOP = b"JFIF\0", b"ICC_PROFILE\0", b"MPF\0", b"Photoshop 3.0\0"
@@ -43,17 +44,18 @@ class _Segment:
         return self.marker >= _APP0 and not self.holds(_APP14, b"Adobe")
 
 
-def read(data: bytearray, max_pixels: int) -> Photo:
+def read(data: memoryview, max_pixels: int) -> Photo:
     first = _walk(data, 0, max_pixels)
     pictures, total = {0: first}, _area(first)
     index = next((segment for segment in first if segment.holds(_APP2, _MPF)), None)
     if index:
-        for kind, _, offset, _ in _entries(index.body).tolist():
+        for kind, size, offset, _ in _entries(index.body).tolist():
             start = index.start + 8 + offset
-            # Views of a stereo pair or a panorama are frames. Previews and gain maps are not.
-            if offset and kind >> 16 & 0xFF == _MP_VIEWS and start >= pictures[max(pictures)][-1].end:
-                if start >= len(data):  # An editor kept the index and dropped the pictures.
-                    break
+            if start < pictures[max(pictures)][-1].end or data[start : start + 2] != _SOI:
+                continue  # The first picture, or one that an editor dropped without mending the index.
+            if start + size > len(data) and data[-2:] != _EOI:
+                raise PhotoError("it is cut short")
+            if kind >> 16 & 0xFF == _MP_VIEWS:  # Of a stereo pair or a panorama. Previews are not frames.
                 pictures[start] = _walk(data, start, max_pixels)
                 check_size(total := total + _area(pictures[start]), max_pixels)
     frames = []
@@ -68,21 +70,25 @@ def read(data: bytearray, max_pixels: int) -> Photo:
     return Photo(frames, NAME, lossy=True)
 
 
-def _walk(data: bytes | bytearray, start: int, max_pixels: int) -> list[_Segment]:
+def _walk(data: memoryview, start: int, max_pixels: int) -> list[_Segment]:
     """The segments of the picture at ``start``, up to its end marker. A scan ends where its coded data does."""
     segments: list[_Segment] = []
-    view, at = memoryview(data), start + 2
+    at = start + 2
     while found := _MARKER.search(data, at):
         marker, at = data[found.end() - 1], found.end()
         if segments and segments[-1].marker == _SCAN:
             segments[-1] = replace(segments[-1], end=found.start())
         if found[0] == _EOI:
-            return [*segments, _Segment(marker, found.start(), at, view[:0])]
+            return [*segments, _Segment(marker, found.start(), at, data[:0])]
         end = at + max(2, int.from_bytes(data[at : at + 2]))
-        segments.append(_Segment(marker, found.start(), end, view[at + 2 : end]))
+        segments.append(_Segment(marker, found.start(), end, data[at + 2 : end]))
         if marker in _FRAME_HEADERS:
             check_size(_area(segments[-1:]), max_pixels)
         at = end
+    # Some cameras omit the end marker. With one scan of every channel, the decoder can tell whether it is whole.
+    coding = [segment for segment in segments if segment.marker in (*_FRAME_HEADERS, _SCAN)]
+    if len(coding) == 2 and coding[0].marker in _SEQUENTIAL and coding[0].body[5] == coding[1].body[0]:
+        return [*segments[:-1], replace(segments[-1], end=len(data))]
     raise PhotoError("it is cut short")
 
 
@@ -101,12 +107,19 @@ def _entries(index: memoryview) -> np.ndarray:
     return np.frombuffer(block, ifd.Layout.of(block).order + "u4", count * 4, offset).reshape(-1, 4)
 
 
-def _decode(data: bytearray, segments: list[_Segment]) -> np.ndarray:
+def _decode(data: memoryview, segments: list[_Segment]) -> np.ndarray:
     """The decoder sees only what it needs, since it must stop at any warning and odd metadata causes some."""
-    view = memoryview(data)
-    needed = [view[s.start : s.end] for s in segments if not s.is_metadata]
-    jfif = _segment(_APP0, _jfif(None)) if any(s.holds(_APP0, _JFIF) for s in segments) else b""
-    return vips.to_array(vips.load("jpeg", b"".join([_SOI, jfif, *needed])))
+    parts: list[ifd.Buffer] = [_SOI]
+    if any(segment.holds(_APP0, _JFIF) for segment in segments):
+        parts.append(_segment(_APP0, _jfif(None)))
+    sequential = any(segment.marker in _SEQUENTIAL for segment in segments)
+    for segment in segments:
+        if segment.marker == _SCAN and sequential:  # Samsung's phones fill three unused fields wrongly.
+            coded = segment.start + 4 + len(segment.body)
+            parts += [data[segment.start : coded - 3], b"\0\x3f\0", data[coded : segment.end]]
+        elif not segment.is_metadata:
+            parts.append(data[segment.start : segment.end])
+    return vips.to_array(vips.load("jpeg", b"".join([*parts, _EOI])))
 
 
 def _frame(segments: list[_Segment], pixels: np.ndarray) -> Frame:

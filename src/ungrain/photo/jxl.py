@@ -22,8 +22,8 @@ _OF_THE_CODING = (b"JXL ", b"ftyp", b"jxlc", b"jxlp", b"jxll", b"jxli", b"jbrd")
 _MAX_BOX = 1 << 28
 
 
-def read(data: bytearray, max_pixels: int) -> Photo:
-    found = [] if data.startswith(b"\xff\x0a") else list(boxes.walk(data))
+def read(data: memoryview, max_pixels: int) -> Photo:
+    found = [] if data[:2] == b"\xff\x0a" else list(boxes.walk(data))
     decoded = libjxl.decode(data, max_pixels)
     named = dict(_unpack(kind, body) for kind, body in found if kind not in _OF_THE_CODING)
     block, packet = exif.from_box(named.pop(b"Exif", b"")), named.pop(b"xml ", None)
@@ -54,6 +54,7 @@ def write(job: Job, file: BinaryIO) -> None:
     own = {piece.key: piece.data for piece in metadata.pieces(NAME)}
     intensity = own.pop("intensity", 0) * (first.colour == job.photo.frames[0].colour)
     contents = {b"Exif": metadata.exif and bytes(4) + metadata.exif, b"xml ": metadata.xmp, **own}
-    quality = None if job.lossless else job.quality or QUALITY
+    # A lossy file keeps the colours of a profile, but not the profile itself.
+    quality = None if job.lossless or (first.colour.icc and not job.quality) else job.quality or QUALITY
     present = [(kind, body) for kind, body in contents.items() if body]
     file.writelines(libjxl.encode(job.pages, present, quality, job.photo.loops, intensity))

@@ -47,7 +47,7 @@ _ORIGINAL, _DECODED = 0, 1
 _TYPES = {"float32": 0, "uint8": 2, "uint16": 3, "float16": 5}
 _WHITE_AND_PRIMARIES = {icc.BT709: (1, 1), icc.BT2020: (1, 9), icc.DISPLAY_P3: (1, 11), 11: (11, 11)}
 _TRANSFERS = (icc.BT709, icc.LINEAR, icc.SRGB, icc.PQ, icc.HLG)
-_EFFORT = 3
+_EFFORT, _LOSSLESS_EFFORT = 3, 1
 
 
 def _fields(kind: Any, names: str) -> list[tuple[str, Any]]:
@@ -85,6 +85,13 @@ class _Format(ctypes.Structure):
 
 class _FrameHeader(ctypes.Structure):
     _fields_ = (("duration", c_uint32), ("rest", c_uint32 * 13))
+
+
+class _Channel(ctypes.Structure):
+    _fields_ = (
+        *_fields(c_uint32, "type bits exponent_bits shift name premultiplied"),
+        ("rest", c_uint32 * 5),
+    )
 
 
 class _ColourEngine(ctypes.Structure):
@@ -125,7 +132,7 @@ def _format(pixels: np.ndarray) -> Any:
     return byref(_Format(pixels.shape[2], _TYPES[pixels.dtype.name]))
 
 
-def decode(data: bytearray, max_pixels: int) -> Decoded:
+def decode(data: memoryview, max_pixels: int) -> Decoded:
     info, header, colour = _Info(), _FrameHeader(), Colour()
     frames: list[Frame] = []
     with _session("Decoder") as decoder:
@@ -213,10 +220,12 @@ def encode(
     info.intensity_target = intensity
     if len(pages) > 1:
         info.has_animation, info.ticks, info.seconds, info.loops = 1, 1000, 1, loops
-    # In libjxl's own colour space, a profile would be replaced by the nearest one that it can name.
-    info.uses_original_profile = quality is None or first.colour.icc is not None
+    info.uses_original_profile = quality is None
     with _session("Encoder") as encoder:
         _call("EncoderSetBasicInfo", encoder, byref(info))
+        if info.premultiplied:
+            alpha = _Channel(bits=info.bits, exponent_bits=info.exponent_bits, premultiplied=1)
+            _call("EncoderSetExtraChannelInfo", encoder, c_size_t(0), byref(alpha))
         _set_colour(encoder, first.colour, grey=channels < 3)
         if boxes:
             _call("EncoderUseBoxes", encoder)
@@ -243,7 +252,7 @@ def encode(
 
 def _settings(encoder: c_void_p, quality: int | None, has_alpha: bool) -> c_void_p:
     settings = c_void_p(_LIBRARY.JxlEncoderFrameSettingsCreate(encoder, None))
-    _call("EncoderFrameSettingsSetOption", settings, 0, c_int64(_EFFORT))
+    _call("EncoderFrameSettingsSetOption", settings, 0, c_int64(_EFFORT if quality else _LOSSLESS_EFFORT))
     if quality is None:
         _call("EncoderSetFrameLossless", settings, 1)
     else:

@@ -7,8 +7,8 @@ from typing import Literal
 import numpy as np
 
 from ungrain.errors import InputError, PhotoError
-from ungrain.photo import display, exif, icc, orientation, samples, xmp
-from ungrain.photo.model import Colour, Frame, Metadata, Photo
+from ungrain.photo import display, exif, icc, orientation, photoshop, samples, xmp
+from ungrain.photo.model import LINEAR, Colour, Frame, Metadata, Photo
 
 Strips = Callable[[Frame], Iterable[np.ndarray]]
 """Gives the pixels to write in place of a frame's own, as full-width strips from the top down."""
@@ -31,6 +31,7 @@ class Abilities:
     iptc: bool = False
     photoshop: bool = False
     resolution: bool = False
+    doubles: bool = False
     pages: bool = False
     animation: bool = False
     orientation: Literal["exif", "own", "ignored"] = "exif"
@@ -146,7 +147,8 @@ def _fit(frame: Frame, able: Abilities, strips: Strips, wanted: int | None, left
         raise InputError("a Lab photo holds 8 or 16 bits a channel, not 32")
     dtype = np.dtype(np.uint8 if depth == 8 else np.uint16)
     if depth == 32:
-        dtype = frame.pixels.dtype if floats and not wanted else np.dtype(np.float32)
+        fits = floats and (frame.depth <= 32 or able.doubles)
+        dtype = frame.pixels.dtype if fits and not wanted else np.dtype(np.float32)
     if depth < own and not wanted:
         left_out.append(
             f"{'Floats' if floats else f'{own} bits a channel'} became {depth} bits, the most in {able.name}."
@@ -198,9 +200,7 @@ def _fit_colour(frame: Frame, able: Abilities, depth: int, left_out: list[str]) 
         reason = f"{able.name} cannot hold a grey profile"
     else:
         colour = replace(colour, premultiplied=colour.premultiplied and able.premultiplied)
-        if not able.cicp and not (
-            depth == 32 and frame.pixels.dtype.kind == "f" and colour.transfer == "linear"
-        ):
+        if not able.cicp and not (depth == 32 and colour.cicp == LINEAR.cicp):
             colour = replace(colour, icc=display.profile(colour, grey=grey and able.grey), cicp=None)
         if depth == 32 and colour.model == "rgb" and not (colour.icc or colour.cicp or able.cicp):
             # Floats without a profile would be taken for linear light.
@@ -215,7 +215,7 @@ def _fit_metadata(frame: Frame, able: Abilities, left_out: list[str]) -> Metadat
     lost = [piece.name for piece in metadata.native if piece.name and piece.format != able.name]
     if metadata.iptc and not able.iptc:
         lost.append("IPTC tags")
-    if metadata.photoshop and not able.photoshop:
+    if metadata.photoshop and not able.photoshop and photoshop.matters(metadata.photoshop):
         lost.append("Photoshop's paths and settings")
     left_out.extend(f"Left out, having no place in {able.name}: {name}." for name in lost)
     block = metadata.exif

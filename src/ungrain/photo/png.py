@@ -26,7 +26,7 @@ _MAX_INFLATED = 1 << 28
 _INCH = 0.0254
 
 
-def read(data: bytearray, max_pixels: int) -> Photo:
+def read(data: memoryview, max_pixels: int) -> Photo:
     width, height = struct.unpack_from(">II", data, 16)
     check_size(width * height, max_pixels)
     chunks = list(_walk(data))
@@ -45,8 +45,8 @@ def read(data: bytearray, max_pixels: int) -> Photo:
     return Photo(frames, NAME, loops=int.from_bytes(named.get(b"acTL", b"")[4:]))
 
 
-def _walk(data: bytearray) -> Iterator[_Chunk]:
-    view, at = memoryview(data), len(SIGNATURE)
+def _walk(data: memoryview) -> Iterator[_Chunk]:
+    at = len(SIGNATURE)
     while at + 12 <= len(data):
         size, kind = struct.unpack_from(">I4s", data, at)
         end = at + 8 + size
@@ -54,8 +54,8 @@ def _walk(data: bytearray) -> Iterator[_Chunk]:
             return
         if end + 4 > len(data):
             break
-        if zlib.crc32(view[at + 4 : end]) == int.from_bytes(data[end : end + 4]):
-            yield kind, view[at + 8 : end]
+        if zlib.crc32(data[at + 4 : end]) == int.from_bytes(data[end : end + 4]):
+            yield kind, data[at + 8 : end]
         elif kind[:1].isupper() or kind in (b"fdAT", b"fcTL", b"tRNS", b"iCCP"):
             raise PhotoError(f"it is damaged (a wrong checksum at byte {end})")
         at = end + 4

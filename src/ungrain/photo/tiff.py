@@ -24,6 +24,7 @@ ABILITIES = Abilities(
     photoshop=True,
     resolution=True,
     pages=True,
+    doubles=True,
 )
 
 XMP, IPTC, PHOTOSHOP, ICC = 700, 33723, 34377, 34675
@@ -34,10 +35,11 @@ _LAYOUT = {254, 255, 256, 257, 258, 259, 262, 263, 266, 273, 277, 278, 279, 280,
 _LAYOUT |= {317, 320, 322, 323, 324, 325, 330, 338, 339, 340, 341, 347, *range(512, 533), 32997, 32998}
 _LAYOUT |= {XMP, IPTC, PHOTOSHOP, ICC, _LAYERS}
 _POINTERS = (13, 18)
+_SMALL_TAG = 2048
 _MAX_PAGES = 10_000
 
 
-def read(data: bytearray, max_pixels: int) -> Photo:
+def read(data: memoryview, max_pixels: int) -> Photo:
     layout = Layout.of(data)
     chain: dict[int, Directory] = {}
     at = layout.first(data)
@@ -57,15 +59,16 @@ def read(data: bytearray, max_pixels: int) -> Photo:
         left_out.append("Photoshop's layers were left out: the result is the flattened picture.")
     if len(pages) < len(directories) or any(_SUB_DIRECTORIES in page for page in pages):
         left_out.append("The TIFF's reduced copies and masks were left out.")
-    frames = [_frame(t.decode(data, layout, page), page, layout) for page in pages]
+    frames = [_frame(data, layout, page) for page in pages]
     return Photo(frames, NAME, lossy=t.number(pages[0], t.COMPRESSION, 1) == t.JPEG, left_out=left_out)
 
 
-def _frame(stored: np.ndarray, page: Directory, layout: Layout) -> Frame:
+def _frame(data: memoryview, layout: Layout, page: Directory) -> Frame:
     photometric, bits = t.number(page, t.PHOTOMETRIC, t.GREY), t.number(page, t.BITS, 1)
     colours = {t.WHITE_IS_ZERO: 1, t.GREY: 1, t.PALETTE: 1, t.CMYK: 4}.get(photometric, 3)
-    if photometric not in (0, 1, 2, 3, 5, 6, 8, 9) or stored.shape[2] < colours:
+    if photometric not in (0, 1, 2, 3, 5, 6, 8, 9) or t.number(page, t.SAMPLES, 1) < colours:
         raise PhotoError(f"its colour model (photometric interpretation {photometric}) is not supported")
+    stored = t.decode(data, layout, page)
     # Photoshop stores saved selections and spot colours as further channels, which are not transparency.
     kinds = ifd.numbers(page, t.EXTRA_SAMPLES, [_UNASSOCIATED])
     count = min(colours + (kinds[0] in (_ASSOCIATED, _UNASSOCIATED)), stored.shape[2])
@@ -95,7 +98,7 @@ def _frame(stored: np.ndarray, page: Directory, layout: Layout) -> Frame:
         premultiplied=count > colours and kinds[0] == _ASSOCIATED,
     )
     odd = bits if 8 < bits < 16 and photometric != t.PALETTE else None
-    return Frame(pixels, colour, exif.orientation(page), _metadata(page, layout, native), odd)
+    return Frame(pixels, colour, exif.orientation(page), _metadata(page, layout, native, data), odd)
 
 
 def _flip_lab(pixels: np.ndarray) -> np.ndarray:
@@ -105,8 +108,13 @@ def _flip_lab(pixels: np.ndarray) -> np.ndarray:
     return pixels ^ sign
 
 
-def _metadata(page: Directory, layout: Layout, native: list[Native]) -> Metadata:
-    described = exif.descriptive(page)
+def _metadata(page: Directory, layout: Layout, native: list[Native], data: memoryview) -> Metadata:
+    """Every tag travels in the EXIF block, but for unusual ones that are too large for it."""
+    described = exif.descriptive(page) | {
+        code: found
+        for code, found in _portable(page).items()
+        if isinstance(found, Tag) and found.values.nbytes <= _SMALL_TAG and found.type < ifd.LONG8
+    }
     others = {
         code: Tag(found.type, found.values.copy())
         for code, found in _portable(page).items()
@@ -115,7 +123,7 @@ def _metadata(page: Directory, layout: Layout, native: list[Native]) -> Metadata
     name = f"the TIFF's tags {', '.join(map(str, others))}" if others else ""
     iptc, resources = photoshop.split(ifd.data(page, PHOTOSHOP) or b"")
     return Metadata(
-        exif.from_tiff(page, layout),
+        exif.pack(described, layout, data),
         ifd.data(page, XMP),
         ifd.data(page, IPTC) or iptc,
         resources,

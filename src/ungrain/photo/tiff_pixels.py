@@ -32,7 +32,7 @@ def number(page: Directory, code: int, default: int | None = None) -> int:
     return int(ifd.numbers(page, code, [] if default is None else [default])[0])
 
 
-def decode(data: bytearray, layout: Layout, page: Directory) -> np.ndarray:
+def decode(data: memoryview, layout: Layout, page: Directory) -> np.ndarray:
     """HxWxC samples. Those of fewer bits than their type keep their own small range."""
     width, height, count = number(page, WIDTH), number(page, HEIGHT), number(page, SAMPLES, 1)
     bits, kind = number(page, BITS, 1), number(page, SAMPLE_FORMAT, UNSIGNED)
@@ -44,8 +44,7 @@ def decode(data: bytearray, layout: Layout, page: Directory) -> np.ndarray:
     sizes = ifd.numbers(page, TILE_SIZES) or ifd.numbers(page, STRIP_SIZES)
     if any(offset + size > len(data) for offset, size in zip(offsets, sizes, strict=True)):
         raise PhotoError("it is cut short")
-    view = memoryview(data)
-    segments = [view[offset : offset + size] for offset, size in zip(offsets, sizes, strict=True)]
+    segments = [data[offset : offset + size] for offset, size in zip(offsets, sizes, strict=True)]
     rows = number(page, TILE_HEIGHT) if tiled else min(number(page, ROWS_PER_STRIP, height), height)
     across, down = -(-width // number(page, TILE_WIDTH, width)), -(-height // rows)
     planes = count if number(page, PLANAR, 1) == 2 else 1

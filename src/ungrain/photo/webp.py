@@ -21,8 +21,8 @@ _FLAGS = {b"ICCP": 0x20, b"EXIF": 0x08, b"XMP ": 0x04, b"ANIM": 0x02}
 _ALPHA = 0x10
 
 
-def read(data: bytearray, max_pixels: int) -> Photo:
-    chunks = list(_walk(memoryview(data)[12 : 8 + int.from_bytes(data[4:8], "little")]))
+def read(data: memoryview, max_pixels: int) -> Photo:
+    chunks = list(_walk(data[12 : 8 + int.from_bytes(data[4:8], "little")]))
     named = dict(chunks)
     steps = [body for kind, body in chunks if kind == b"ANMF"]
     image = vips.load("webp", data, n=-1)
