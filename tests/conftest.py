@@ -14,3 +14,8 @@ def data():
     if not folder.is_dir():
         pytest.skip("needs the public test data in ../shared/data")
     return folder
+
+
+@pytest.fixture(scope="session")
+def example():
+    return Path(__file__).resolve().parents[1] / "examples" / "noisy.jpg"

@@ -77,10 +77,11 @@ def _camera_jpeg(rng: np.random.Generator, response: Response) -> Camera:
         luma_blurs=(rng.uniform(0.4, 1.1), rng.uniform(1.2, 3)),
         chroma=rng.uniform(0.4, 1.1) * max(1, chroma_blur / 2.5),
         chroma_blur=chroma_blur,
-        edges=rng.uniform(0, 0.9) * (rng.random() < 0.6),
+        edges=(rng.uniform(0.1, 1.3), rng.uniform(0, 0.7)) if rng.random() < 0.7 else (0.0, 0.0),
+        edge_contrast=log_uniform(rng, 0.004, 0.025),
         coring=rng.uniform(0.5, 2) * (rng.random() < 0.25),
     )
-    camera = _sensor(rng, response, log_uniform(rng, 0.012, 0.085))
+    camera = _sensor(rng, response, log_uniform(rng, 0.017, 0.085))
     return replace(camera, reduction=reduction, jpegs=[_jpeg(rng, 88, 99)])
 
 
@@ -90,14 +91,14 @@ def _developed_raw(rng: np.random.Generator, response: Response) -> Camera:
     if kind < 0.2:
         return replace(camera, response=UNCLIPPED, saturation=1.0, levels=0)
     if kind < 0.35:  # converters reduce colour noise unless told not to
-        colour_only = NoiseReduction((1, 0, 0), (0, 0), rng.uniform(0.3, 1), log_uniform(rng, 0.7, 4), 0, 0)
+        colour_only = NoiseReduction((1, 0, 0), (0, 0), rng.uniform(0.3, 1), log_uniform(rng, 0.7, 4))
         return replace(camera, reduction=colour_only)
     return replace(camera, levels=65535) if kind < 0.5 else camera
 
 
 def _grain(rng: np.random.Generator) -> Camera:
     """Noise with no mosaic: film grain, an editor's grain, or a photo that was made much smaller."""
-    sigma = log_uniform(rng, 0.003, 0.12)
+    sigma = log_uniform(rng, 0.002, 0.2)
     camera = Camera(
         sigma_s=sigma * rng.uniform(0, 1.5) * (rng.random() < 0.3),
         sigma_c=sigma,
@@ -123,6 +124,8 @@ def _with_edits(camera: Camera, rng: np.random.Generator) -> Camera:
     )
     return replace(
         camera,
+        push=log_uniform(rng, 1.2, 3.5) if rng.random() < (0.14 if camera.reduction else 0.03) else 1.0,
+        black=rng.uniform(0, 0.25) * rng.uniform(0.3, 1, 3) if rng.random() < 0.1 else None,
         scale=log_uniform(rng, 0.5, 2) if rng.random() < 0.15 else 1.0,
         sharpening=(rng.uniform(0.2, 1.3) * (rng.random() < 0.25), rng.uniform(0.6, 1.8)),
         grey=rng.random() < 0.06,

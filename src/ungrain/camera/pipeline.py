@@ -33,6 +33,10 @@ class Camera:
     hot_pixels: float = 0.0
     """The share of the sensor's sites that are stuck bright."""
     reduction: NoiseReduction | None = None
+    push: float = 1.0
+    """How much darker the photo was taken, and then brightened in an editor."""
+    black: np.ndarray | None = None
+    """The level of each channel that an editor set to black. Shadows and strong colours clip there."""
     scale: float = 1.0
     """How much the photo was enlarged after it was taken."""
     sharpening: tuple[float, float] = (0.0, 1.0)
@@ -49,7 +53,7 @@ class Camera:
 class Shot(NamedTuple):
     noisy: np.ndarray
     clean: np.ndarray
-    """The input, after the edits (enlarging, sharpening, grey) that a denoiser should not undo."""
+    """The input, after the edits (enlarging, black level, sharpening, grey) that a denoiser should not undo."""
     sigma: np.ndarray
     """The paper's label: the noise's standard deviation in irradiance, for each channel, before the mosaic."""
 
@@ -71,6 +75,9 @@ def shoot(clean: np.ndarray, camera: Camera, rng: np.random.Generator) -> Shot:
         noisy, sigma = clean + resize(noisy - scene, height, width), resize(sigma, height, width)
     else:
         noisy, sigma = _capture(clean, camera, rng)
+    if camera.black is not None:
+        black = camera.black.astype(np.float32)
+        noisy, clean = (((image - black) / (1 - black)).clip(0, 1) for image in (noisy, clean))
     if camera.sharpening[0]:
         noisy, clean = sharpen(noisy, *camera.sharpening), sharpen(clean, *camera.sharpening).clip(0, 1)
     if camera.grey:
@@ -84,6 +91,7 @@ def shoot(clean: np.ndarray, camera: Camera, rng: np.random.Generator) -> Shot:
 
 
 def _capture(clean: np.ndarray, camera: Camera, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    clean = clean / camera.push
     light = camera.response.invert(clean) if camera.response else clean
     sigma = np.sqrt(light.clip(0) * np.float32(camera.sigma_s) ** 2 + np.float32(camera.sigma_c) ** 2)
     if camera.pattern:
@@ -105,7 +113,7 @@ def _capture(clean: np.ndarray, camera: Camera, rng: np.random.Generator) -> tup
     noisy = camera.response(light + noise) if camera.response else light + noise
     if camera.reduction:
         noisy = clean + camera.reduction(noisy - clean, clean)
-    return noisy, sigma
+    return noisy * camera.push, sigma
 
 
 def _sensor_noise(sigma: np.ndarray, camera: Camera, rng: np.random.Generator) -> np.ndarray:

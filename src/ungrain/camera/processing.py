@@ -46,9 +46,10 @@ class NoiseReduction:
     luma_blurs: tuple[float, float]
     chroma: float
     chroma_blur: float
-    edges: float
-    """The further share of luma noise left along edges, where the camera dares not smooth."""
-    coring: float
+    edges: tuple[float, float] = (0.0, 0.0)
+    """The further shares of luma and chroma noise left in detail, where the camera dares not smooth."""
+    edge_contrast: float = 0.01
+    coring: float = 0.0
     """Luma noise under this many standard deviations is flattened, which leaves isolated specks."""
 
     def __call__(self, noise: np.ndarray, clean: np.ndarray) -> np.ndarray:
@@ -60,10 +61,15 @@ class NoiseReduction:
         if self.coring:
             limit = self.coring * np.sqrt(np.abs(blur(np.square(left), 3))) + 1e-6
             left = left - 0.7 * limit * np.tanh(left / limit)
-        if self.edges:
+        smoothed = blur(ycc, self.chroma_blur) * self.chroma
+        smoothed[..., 0] = left
+        if any(self.edges):
             grey = cv2.cvtColor(clean, cv2.COLOR_RGB2GRAY)
-            contrast = blur(np.abs(grey - blur(grey, 1.5)), 1.2)
-            left = left + self.edges * contrast / (contrast + 0.012) * blur(luma, 0.5)
-        ycc = blur(ycc, self.chroma_blur) * self.chroma
-        ycc[..., 0] = left
-        return cv2.transform(ycc, FROM_YCC)
+            contrast = blur(np.square(grey - blur(grey, 2)), 1.2)
+            busy = (contrast / (contrast + self.edge_contrast**2))[..., None]
+            luma_left, chroma_left = (
+                share * blur(ycc, size) for share, size in zip(self.edges, (0.5, 1), strict=True)
+            )
+            chroma_left[..., 0] = luma_left[..., 0]
+            smoothed += busy * chroma_left
+        return cv2.transform(smoothed, FROM_YCC)

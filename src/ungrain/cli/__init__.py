@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
+from ungrain.cli.printing import printable
 from ungrain.errors import UngrainError
 
 COMMANDS = {
@@ -47,7 +48,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         args = parser.parse_args(words)
         return args.run(args)
     except (UngrainError, OSError) as error:
-        print(f"ungrain: {error}", file=sys.stderr)
+        print(f"ungrain: {printable(str(error))}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("ungrain: interrupted", file=sys.stderr)

@@ -1,11 +1,15 @@
 """What every network offers to the trainer and to the exporter."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 
 from ungrain.colour import FROM_YCC, TO_YCC
+
+Width = Annotated[int, Field(ge=1, le=1024)]
+Depth = Annotated[int, Field(ge=0, le=32)]
 
 
 class Output(NamedTuple):
@@ -36,6 +40,10 @@ class Network(nn.Module):
         the batch is taken to be all that is known of one photo.
         """
         raise NotImplementedError
+
+    def eight_bit_layers(self) -> set[nn.Module]:
+        """The convolutions that lose next to nothing when they run in 8 bits."""
+        return set()
 
 
 def mix_channels(image: Tensor, matrix: Tensor) -> Tensor:

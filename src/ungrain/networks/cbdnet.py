@@ -9,15 +9,15 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ungrain.models import CELL
-from ungrain.networks.base import Network, Output, enlarge
+from ungrain.networks.base import Network, Output, Width, enlarge
 
 
 @dataclass(frozen=True)
 class CBDNetConfig:
     kind: Literal["cbdnet"] = "cbdnet"
-    width: int = 64
+    width: Width = 64
     """Channels of the U-Net's first level. They double twice."""
-    estimator: int = 32
+    estimator: Width | Literal[0] = 32
     """Channels of the estimator. Zero leaves it out, for a blind U-Net."""
 
 

@@ -47,7 +47,11 @@ def example(network: Network, height: int, width: int) -> tuple[dict[str, Tensor
 
 
 def save_model(
-    weights: dict[str, Tensor], config: NetworkConfig, history: list[dict[str, Any]], path: Path
+    weights: dict[str, Tensor],
+    config: NetworkConfig,
+    history: list[dict[str, Any]],
+    ranges: dict[str, list[float]],
+    path: Path,
 ) -> None:
     """Export, check against PyTorch at another size, and only then write."""
     network = build(config).eval()
@@ -73,7 +77,7 @@ def save_model(
             dynamo=False,
         )
     model = onnx.load_from_string(buffer.getvalue())
-    info = Info(asdict(config), network.halo, network.separate_strengths, history)
+    info = Info(asdict(config), network.halo, network.separate_strengths, history, ranges)
     onnx.helper.set_model_props(model, {METADATA_KEY: info.dumps()})
     inputs, outputs = example(network, 16, 48)
     results = ReferenceEvaluator(model).run(None, {name: tensor.numpy() for name, tensor in inputs.items()})

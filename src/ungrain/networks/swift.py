@@ -1,14 +1,14 @@
 """Our network: CBDNet's two stages, rebuilt so that little arithmetic and little training go far.
 
 * Nothing runs at full size: each 2x2 block of pixels becomes 12 channels of luma and chroma.
-* The U-Net sees detail (the image less its local mean) divided by the noise level. Light and heavy noise
-  then look alike, flat colours stay exact, and zero padding cannot tint a border.
+* The U-Net sees detail (the image less its local mean) divided by the noise level plus some of the local
+  contrast. Light and heavy noise then look alike, edges stay in range, and zero padding cannot tint a border.
 * The estimator pools what flat areas show over the whole photo, by brightness, so that it can tell noise
   from texture where the neighbourhood alone cannot.
 """
 
-import os
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from typing import Literal
 
@@ -16,11 +16,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ungrain.colour import TO_YCC
+from ungrain.colour import FROM_YCC, TO_YCC
 from ungrain.models import CELL
-from ungrain.networks.base import Network, Output, enlarge, local_mean
+from ungrain.networks.base import Depth, Network, Output, Width, enlarge, local_mean
 
-X = os.environ.get("X", "")
 SCALES = (1, 2, 4)
 """The map holds luma and chroma noise after averaging over squares of these sizes: a coarse spectrum."""
 FAINT = 1e-3
@@ -33,11 +32,12 @@ BINS = 6
 @dataclass(frozen=True)
 class SwiftConfig:
     kind: Literal["swift"] = "swift"
-    widths: tuple[int, ...] = (32, 48, 64, 96)
+    widths: tuple[Width, Width, Width, Width] = (32, 48, 64, 96)
     """Channels at 1/2, 1/4, 1/8 and 1/16 size."""
-    encoder: tuple[int, ...] = (1, 1, 1, 1)
-    decoder: tuple[int, ...] = (1, 1, 1)
-    estimator: int = 32
+    encoder: tuple[Depth, Depth, Depth, Depth] = (1, 1, 1, 1)
+    """Residual blocks at each size."""
+    decoder: tuple[Depth, Depth, Depth] = (1, 1, 1)
+    estimator: Width = 32
 
 
 def conv(before: int, after: int, size: int = 3, bias: bool = True) -> nn.Conv2d:
@@ -69,14 +69,14 @@ class Estimator(nn.Module):
         self.evidence, self.trust = conv(width, 16, 1), conv(width, 1, 1)
         self.head = nn.Sequential(conv(width + 32, width, 1), nn.ReLU(), Block(width, 1))
         self.sigma = conv(width, 2 * len(SCALES), 1)
-        self.register_buffer("centres", torch.arange(BINS).view(1, -1, 1).float(), persistent=False)
+        self.centres = nn.Buffer(torch.arange(BINS).view(1, -1, 1).float(), persistent=False)
 
     def forward(
         self, detail: Tensor, quarter: Tensor, colour: Tensor, profile: Tensor | None, views: int
     ) -> tuple[Tensor, Tensor]:
         fine = F.avg_pool2d(self.fine(detail).abs(), 4)
         coarse = F.avg_pool2d(self.coarse(quarter).abs(), 2)
-        local = self.local(torch.cat([loudness(fine), loudness(coarse), 3 * colour.clamp(-0.2, 1.2)], 1))
+        local = self.local(torch.cat([loudness(fine), loudness(coarse), 3 * colour.clamp(0, 1)], 1))
 
         # Each cell belongs to the two brightness bins nearest to it. Sums, unlike means, add up over tiles.
         position = colour[:, :1].clamp(1e-4, 1).sqrt().flatten(2) * (BINS - 1)
@@ -94,14 +94,12 @@ class Estimator(nn.Module):
             2,
         )
         pooled = (means.transpose(1, 2) @ member).reshape(-1, 32, local.shape[2], local.shape[3])
-        if "nopool" in X:
-            pooled = pooled * 0
         level = self.sigma(self.head(torch.cat([local, pooled], 1))).float()
         return torch.exp((level - 4.5).clamp(max=0)), survey
 
 
 class UNet(nn.Module):
-    """Detail at 1/2 size and context at 1/8 size in; for each 2x2 block, 12 corrections and 2 shares out."""
+    """Detail at 1/2 size and context at 1/8 size in; a correction for each of the 12 channels out."""
 
     def __init__(self, config: SwiftConfig) -> None:
         super().__init__()
@@ -114,11 +112,11 @@ class UNet(nn.Module):
             )
 
         self.stem = conv(12, widths[0])
-        self.context = conv(6 + 2 * len(SCALES), widths[2])
+        self.context = conv(8 + 2 * len(SCALES), widths[2])
         self.encoder, self.decoder = blocks(config.encoder), blocks(config.decoder)
         self.down = nn.ModuleList(nn.Conv2d(a, b, 2, 2) for a, b in pairwise(widths))
         self.up = nn.ModuleList(nn.ConvTranspose2d(b, a, 2, 2, bias=False) for a, b in pairwise(widths))
-        self.head = conv(widths[0], 14)
+        self.head = conv(widths[0], 12)
         self.head.weight.data *= 0.1
 
     def forward(self, detail: Tensor, context: Tensor) -> Tensor:
@@ -139,48 +137,49 @@ class Swift(Network):
     def __init__(self, config: SwiftConfig) -> None:
         super().__init__()
         self.estimator, self.unet = Estimator(config.estimator), UNet(config)
-        to_ycc = torch.from_numpy(TO_YCC)
+
+        def fixed(matrix: Tensor, block: Tensor, size: int = 1) -> Tensor:
+            kernel = torch.kron(matrix.contiguous(), block)
+            return nn.Buffer(kernel.view(len(kernel), -1, size, size), persistent=False)
+
         # Convolutions with fixed weights turn 2x2 RGB pixels into 4 luma and 8 chroma channels, and back.
-        self.register_buffer("pack", torch.kron(to_ycc, torch.eye(4)).view(12, 3, 2, 2), persistent=False)
-        self.register_buffer(
-            "unpack",
-            torch.kron(to_ycc.inverse().T.contiguous(), torch.eye(4)).view(12, 3, 2, 2),
-            persistent=False,
-        )
-        self.register_buffer(
-            "mean", torch.kron(torch.eye(3), torch.full((1, 4), 0.25))[..., None, None], persistent=False
-        )
+        self.pack = fixed(torch.tensor(TO_YCC), torch.eye(4), 2)
+        self.unpack = fixed(torch.tensor(FROM_YCC).T, torch.eye(4), 2)
+        self.mean = fixed(torch.eye(3), torch.full((1, 4), 0.25))
+        self.pair_mean = fixed(torch.tensor([[1, 0, 0], [0, 0.5, 0.5]]), torch.full((1, 4), 0.25))
 
     def forward(
         self, image: Tensor, strength: Tensor, profile: Tensor | None = None, views: int = 1
     ) -> Output:
-        def spread(pair: Tensor) -> Tensor:
-            return torch.cat([pair[:, :1]] * 4 + [pair[:, 1:]] * 8, 1).contiguous(
-                memory_format=torch.channels_last
-            )
-
-        with torch.autocast(image.device.type, enabled=False):
+        exact = partial(torch.autocast, image.device.type, enabled=False)
+        with exact():
             packed = F.conv2d(image, self.pack, stride=2)
             colour = F.conv2d(F.avg_pool2d(packed, CELL // 2), self.mean)
-            detail = packed - enlarge(
-                colour.repeat_interleave(4, 1).contiguous(memory_format=torch.channels_last), CELL // 2
-            )
+            detail = packed - spread(colour)
             quarter = F.pixel_unshuffle(F.conv2d(detail, self.mean), 2)
+            contrast = local_mean(F.conv2d(F.avg_pool2d(detail.abs(), CELL // 2), self.pair_mean), 3)
         sigma, survey = self.estimator(detail, quarter, colour, profile, views)
 
         # The estimator learns from its own loss alone, so that its map stays a true standard deviation.
         told = sigma.detach() * strength.repeat(1, len(SCALES), 1, 1)
-        unit = told[:, :2] + FLOOR
+        level = told[:, :2]
+        unit = level + FLOOR + 0.25 * contrast
         blotches = (colour - local_mean(colour, 5)) / torch.cat([unit, unit[:, 1:]], 1)
-        context = torch.cat([blotches * 0.25, 3 * colour.clamp(-0.2, 1.2), loudness(told)], 1)
-        scale = enlarge(spread(unit), CELL // 2)
-        gate = enlarge(spread(told[:, :2] / (told[:, :2] + FAINT / 4)), CELL // 2)
-        out = self.unet(detail / scale * 0.5, context).float()
-        share = spread(torch.sigmoid(out[:, 12:]))
-        if "noshare" in X:
-            share = 0
-        with torch.autocast(image.device.type, enabled=False):
-            residual = F.conv_transpose2d(
-                gate * (scale * out[:, :12] - share * detail), self.unpack, stride=2
-            )
+        context = torch.cat([blotches * 0.25, 3 * colour.clamp(0, 1), loudness(told), 2 * level / unit], 1)
+        scale = spread(unit)
+        correction = self.unet(detail / scale, context).float()
+        gate = spread(level / (level + FAINT / 4))  # where the map is zero, nothing changes
+        with exact():
+            residual = F.conv_transpose2d(correction * (scale * gate), self.unpack, stride=2)
         return Output(residual, sigma, sigma[:, :2], survey)
+
+    def eight_bit_layers(self) -> set[nn.Module]:
+        """The noise passes through the stem and the head on its way to being subtracted, so they stay exact."""
+        inner = (self.unet.encoder, self.unet.down, self.unet.up, self.unet.decoder)
+        return {m for part in inner for m in part.modules() if isinstance(m, nn.Conv2d | nn.ConvTranspose2d)}
+
+
+def spread(cells: Tensor) -> Tensor:
+    """Luma and chroma (one channel or two) for each cell, interpolated to the 12 channels at half size."""
+    channels = [cells[:, :1]] * 4 + [cells[:, 1:2]] * 4 + [cells[:, -1:]] * 4
+    return enlarge(torch.cat(channels, 1).contiguous(memory_format=torch.channels_last), CELL // 2)

@@ -23,8 +23,8 @@ def total_variation(sigma: Tensor) -> Tensor:
 
 
 def log_mse(result: Tensor, target: Tensor) -> Tensor:
-    """mean(log(each patch's MSE + 2e-5)): PSNR, so that light noise counts as much as heavy, up to about 47 dB."""
-    return torch.log((result - target).square().mean((1, 2, 3)) + 2e-5).mean()
+    """mean(log(each patch's MSE + 4e-5)): PSNR, so that light noise counts as much as heavy, up to about 44 dB."""
+    return torch.log((result - target).square().mean((1, 2, 3)) + 4e-5).mean()
 
 
 def measure_noise(noise: Tensor) -> Tensor:

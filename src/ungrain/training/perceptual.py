@@ -26,8 +26,13 @@ class Perceptual(nn.Module):
         with safe_open(path, "pt") as file:
             for block in BLOCKS:
                 for number in block:
-                    state = {name: file.get_tensor(f"features.{number}.{name}") for name in ("weight", "bias")}
-                    layers += [nn.Conv2d(state["weight"].shape[1], len(state["bias"]), 3, padding=1), nn.ReLU()]
+                    state = {
+                        name: file.get_tensor(f"features.{number}.{name}") for name in ("weight", "bias")
+                    }
+                    layers += [
+                        nn.Conv2d(state["weight"].shape[1], len(state["bias"]), 3, padding=1),
+                        nn.ReLU(),
+                    ]
                     layers[-2].load_state_dict(state)
                 layers.append(nn.MaxPool2d(2))
         self.layers = nn.Sequential(*layers[:-1]).requires_grad_(False)

@@ -29,11 +29,12 @@ class Look:
     offset: float = 0.0
     stars: float = 0.0
     print: bool = False
+    tries: int = 1
 
     @classmethod
     def draw(cls, rng: np.random.Generator, *, sharp: bool) -> "Look":
         sharp = sharp or rng.random() < 0.2
-        gain = log_uniform(rng, 0.15, 1) if rng.random() < 0.4 else rng.uniform(0.85, 1.15)
+        gain = log_uniform(rng, 0.2, 1) if rng.random() < 0.35 else rng.uniform(0.85, 1.15)
         stars = log_uniform(rng, 3e-4, 4e-3) if rng.random() < 0.04 else 0.0
         return cls(
             zoom=(1.0 if rng.random() < 0.7 else rng.uniform(0.5, 1)) if sharp else log_uniform(rng, 1.2, 4),
@@ -41,11 +42,16 @@ class Look:
             gain=(rng.uniform(0.02, 0.3) if stars else gain) * rng.uniform(0.85, 1.1, 3).astype(np.float32),
             offset=rng.uniform(-0.06, 0.08) * (rng.random() < 0.3),
             stars=stars,
-            print=rng.random() < 0.1,
+            print=rng.random() < 0.15,
+            tries=int(rng.integers(1, 4)),
         )
 
     def patch(self, pixels: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
-        patch = cut(pixels, round(size / self.zoom), rng)
+        # Flat patches are common and teach little, so the busiest of a few is taken.
+        patch = max(
+            (cut(pixels, round(size / self.zoom), rng) for _ in range(self.tries)),
+            key=lambda p: p[::4, ::4, 1].std(),
+        )
         if self.zoom != 1:
             patch = resize(patch, size, size)
         if self.print:

@@ -1,0 +1,92 @@
+import numpy as np
+import pytest
+import torch
+from torch import nn
+from torch.utils.flop_counter import FlopCounterMode
+
+from ungrain import denoiser
+from ungrain.engine.gpu import TorchEngine
+from ungrain.errors import InputError, ModelError
+from ungrain.models import locate
+from ungrain.networks import CBDNetConfig, SwiftConfig, build
+from ungrain.networks.model_file import load_model, save_model
+
+CONFIGS = {
+    "swift": SwiftConfig(),
+    "cbdnet": CBDNetConfig(width=8, estimator=4),
+    "blind": CBDNetConfig(width=8, estimator=0),
+}
+
+
+def kmac_per_pixel(network):
+    with FlopCounterMode(display=False) as counter, torch.no_grad():
+        network(torch.rand(1, 3, 32, 32), torch.ones(1, 2, 4, 4))
+    return counter.get_total_flops() / 2 / 32**2 / 1000
+
+
+@pytest.fixture(scope="module", params=[*CONFIGS, "fast"])
+def model(request, tmp_path_factory):
+    if request.param == "fast":
+        return locate("fast")
+    torch.manual_seed(0)
+    path, config = tmp_path_factory.mktemp("model") / "model.onnx", CONFIGS[request.param]
+    save_model(build(config).state_dict(), config, [], {}, path)
+    return path
+
+
+def test_cbdnet_is_the_papers_network():
+    network = build(CBDNetConfig())
+    widths = [
+        m.out_channels for m in network.modules() if isinstance(m, nn.Conv2d) and m.kernel_size == (3, 3)
+    ]
+    assert widths == [*[32] * 4, 3, *[64] * 2, *[128] * 3, *[256] * 6, *[128] * 3, 64, 3]
+    assert kmac_per_pixel(network) == pytest.approx(583, abs=1)
+
+
+def test_the_fast_model_keeps_its_budget():
+    assert kmac_per_pixel(load_model(locate("fast"))[0]) <= 22
+    assert locate("fast").stat().st_size < 5e6
+
+
+def test_a_model_file_gives_back_its_weights(model, tmp_path):
+    network, config, info = load_model(model)
+    save_model(network.state_dict(), config, info.history, info.ranges, tmp_path / "again.onnx")
+    torch.testing.assert_close(
+        load_model(tmp_path / "again.onnx")[0].state_dict(), network.state_dict(), atol=0, rtol=0
+    )
+
+
+def test_pytorch_and_openvino_agree(model, monkeypatch):
+    rng = np.random.default_rng(0)
+    image = (np.linspace(0.2, 0.8, 150)[:, None] + rng.normal(0, 0.04, (101, 150, 3))).astype(np.float32)
+    mask = rng.random(image.shape[:2])
+    expected = denoiser.denoise(image, mask=mask, model=model)
+    monkeypatch.setattr(denoiser, "load_engine", lambda model, device: TorchEngine(model, "cpu"))
+    assert (expected - image).std() > 1e-4
+    assert (denoiser.denoise(image, mask=mask, model=model) - expected).std() < 0.05 * (
+        expected - image
+    ).std()
+
+
+def test_the_papers_networks_say_what_they_cannot_do(tmp_path):
+    save_model(build(CONFIGS["blind"]).state_dict(), CONFIGS["blind"], [], {}, tmp_path / "blind.onnx")
+    with pytest.raises(InputError, match="one strength"):
+        denoiser.denoise(np.zeros((8, 8, 3)), colour=0.5, model=tmp_path / "blind.onnx")
+    with pytest.raises(ModelError, match="no noise map"):
+        denoiser.estimate_noise(np.zeros((8, 8, 3)), model=tmp_path / "blind.onnx")
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without CUDA")
+def test_a_missing_gpu_is_named():
+    with pytest.raises(InputError, match="cuda is not available"):
+        denoiser.denoise(np.zeros((8, 8, 3)), device="cuda")
+
+
+def test_training_in_bfloat16_stays_close_to_float32():
+    network = load_model(locate("fast"))[0]
+    image = 0.5 + 0.03 * torch.randn(2, 3, 32, 32, generator=torch.Generator().manual_seed(0))
+    exact = network(image, torch.ones(2, 2, 4, 4), views=2).residual
+    with torch.autocast("cpu", torch.bfloat16):
+        rounded = network(image, torch.ones(2, 2, 4, 4), views=2).residual
+    assert rounded.dtype == torch.float32
+    assert (rounded - exact).std() < 0.05 * exact.std()
