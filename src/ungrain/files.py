@@ -190,7 +190,9 @@ class FrameDenoiser:
         top, left, _, right = box
         for parts in zip(*streams, strict=True):
             values = (
-                np.dstack([parts[0][..., :3], parts[1]]) if colour.model == "cmyk" else parts[0][..., :count]
+                np.dstack([parts[0][..., :3], parts[1][..., :1]])
+                if colour.model == "cmyk"
+                else parts[0][..., :count]
             )
             area = np.s_[top : top + len(values), left:right]
             top += len(values)

@@ -18,10 +18,41 @@ needs_exiftool = pytest.mark.skipif(not shutil.which("exiftool"), reason="needs 
 
 # Tags that tell how or where one file stores its pixels.
 LAYOUT = {
-    *["ImageWidth", "ImageHeight", "BitsPerSample", "Compression", "PhotometricInterpretation", "SamplesPerPixel"],
-    *["StripOffsets", "StripByteCounts", "RowsPerStrip", "PlanarConfiguration", "Predictor", "SampleFormat", "ExtraSamples"],
-    *["TileWidth", "TileLength", "TileOffsets", "TileByteCounts", "JPEGTables", "ColorMap", "FillOrder", "SubfileType"],
-    *["YCbCrPositioning", "YCbCrSubSampling", "YCbCrCoefficients", "ReferenceBlackWhite", "MinSampleValue", "MaxSampleValue"],
+    *[
+        "ImageWidth",
+        "ImageHeight",
+        "BitsPerSample",
+        "Compression",
+        "PhotometricInterpretation",
+        "SamplesPerPixel",
+    ],
+    *[
+        "StripOffsets",
+        "StripByteCounts",
+        "RowsPerStrip",
+        "PlanarConfiguration",
+        "Predictor",
+        "SampleFormat",
+        "ExtraSamples",
+    ],
+    *[
+        "TileWidth",
+        "TileLength",
+        "TileOffsets",
+        "TileByteCounts",
+        "JPEGTables",
+        "ColorMap",
+        "FillOrder",
+        "SubfileType",
+    ],
+    *[
+        "YCbCrPositioning",
+        "YCbCrSubSampling",
+        "YCbCrCoefficients",
+        "ReferenceBlackWhite",
+        "MinSampleValue",
+        "MaxSampleValue",
+    ],
     *["ThumbnailOffset", "PreviewImageStart", "HasExtendedXMP", "SMinSampleValue", "SMaxSampleValue"],
 }
 

@@ -36,6 +36,7 @@ def _encode(pixels: np.ndarray, depth: int, quality: int | None, halve: bool) ->
         lossless=quality is None,
         subsample_mode="on" if halve else "off",
         effort=0,
+        tune="psnr",  # The default shifts the flat colours of small pictures, and is no better on large ones.
     )
 
 

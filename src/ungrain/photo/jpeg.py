@@ -119,7 +119,8 @@ def _decode(data: memoryview, segments: list[_Segment]) -> np.ndarray:
             parts += [data[segment.start : coded - 3], b"\0\x3f\0", data[coded : segment.end]]
         elif not segment.is_metadata:
             parts.append(data[segment.start : segment.end])
-    return vips.to_array(vips.load("jpeg", b"".join([*parts, _EOI])))
+    # Without an end marker, the decoder needs a little to read ahead into, and must find no more than that.
+    return vips.to_array(vips.load("jpeg", b"".join([*parts, bytes(8)])))
 
 
 def _frame(segments: list[_Segment], pixels: np.ndarray) -> Frame:

@@ -42,6 +42,8 @@ def fit_mask(mask: np.ndarray, frame: Frame) -> np.ndarray:
                 f"the mask is {columns} x {rows} pixels, and the photo is displayed at {width} x {height}: "
                 "they must have the same proportions"
             )
+        if mask.dtype.kind == "f" and not 0 <= mask.min() <= mask.max() <= 1:
+            raise InputError("a float mask must lie between 0 and 1")
         mask = samples.cast(mask.astype(np.float32), np.uint8) if mask.dtype.kind in "bf" else mask
         resized = vips.from_array(mask[..., None]).resize(
             width / columns, vscale=height / rows, kernel="linear"

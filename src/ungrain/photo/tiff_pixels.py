@@ -97,7 +97,7 @@ def _decode_part(
     if extra := tags[SAMPLES] - {GREY: 1, CMYK: 4}.get(tags[PHOTOMETRIC], 3):
         directory[EXTRA_SAMPLES] = ifd.tag(ifd.SHORT, [0] * extra)
     plain = _assemble(Layout(layout.order, big=True), directory, segments, tiled)
-    if compression in _IN_LIBVIPS:
+    if compression in _IN_LIBVIPS and bits < 64:
         # A JPEG decoder only warns of damage. The others stop at it, and warn of harmless things.
         decoded = vips.to_array(
             vips.load("tiff", plain, fail_on="warning" if compression == JPEG else "error", unlimited=True)
@@ -121,12 +121,12 @@ def _assemble(layout: Layout, directory: Directory, segments: list[memoryview], 
 
 
 def _decode_rare(plain: bytes) -> np.ndarray:
-    """Zstandard, LZMA, JPEG 2000, JPEG XL and the like."""
-    with needs_extra("jxl", "This TIFF's compression"):
-        import imagecodecs  # noqa: F401
+    """64-bit floats, and Zstandard, LZMA, JPEG 2000, JPEG XL and the like, most of which need imagecodecs."""
     import tifffile
 
     try:
         return tifffile.imread(io.BytesIO(plain))
-    except (RuntimeError, ValueError) as error:
+    except (RuntimeError, ValueError, ImportError) as error:
+        with needs_extra("jxl", "This TIFF's compression"):
+            import imagecodecs  # noqa: F401
         raise PhotoError(f"its pixels cannot be decoded ({error})") from error
