@@ -12,7 +12,7 @@ from photo.judges import lost, needs_exiftool, tags, unit
 from ungrain import denoise_file, photo
 
 KINDS = ["jpeg", "png", "tiff", "webp", "avif", "heic", "jxl"]
-# exiftool lists a profile twice if a thumbnail repeats it, and takes the strips of a JPEG-coded TIFF for a preview.
+# exiftool lists a profile twice if a thumbnail repeats it, and takes a TIFF's JPEG strips for a preview.
 NOT_TAGS = ("ICC_Profile2", "ICC-header2", "IFD0:PreviewImage")
 
 

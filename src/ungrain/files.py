@@ -54,9 +54,10 @@ def denoise_file(
 ) -> Result:
     """Write a copy of a photo in which nothing has changed but the noise.
 
-    The suffix of ``target`` chooses the format; by default it is NAME-denoised.EXT beside the source. ``quality``
-    (1 to 100) is for lossy formats, and ``depth`` gives the bits a channel. ``mask`` is a grey picture or array,
-    the way up that the photo is displayed. An existing target needs ``overwrite``; the source is never replaced.
+    The suffix of ``target`` chooses the format; by default it is NAME-denoised.EXT beside the source.
+    ``quality`` (1 to 100) is for lossy formats, and ``depth`` gives the bits a channel. ``mask`` is a grey
+    picture or array, the way up that the photo is displayed. An existing target needs ``overwrite``, and the
+    source is never replaced.
 
     >>> ungrain.denoise_file("night.jpg").target
     PosixPath('night-denoised.jpg')
@@ -105,7 +106,7 @@ def write_denoised(
     quality: int | None = None,
     depth: int | None = None,
 ) -> Result:
-    """Denoise and encode at once. The mask of ``controls`` is as displayed. The target is not checked here."""
+    """Denoise and encode at once. The mask is as displayed. `check_target` is the caller's to call."""
     strips = _strips(controls, model, device)
     return Result(target, photos.write(photo, target, quality=quality, depth=depth, strips=strips))
 
@@ -131,11 +132,12 @@ def _strips(controls: Controls, model: str | Path, device: str) -> outgoing.Stri
 
 
 class FrameDenoiser:
-    """A `Denoiser` for a frame in any colour model. Boxes, masks and results are as stored, not as displayed."""
+    """A `Denoiser` for a frame in any colour model. Boxes, masks and results are as stored."""
 
     def __init__(self, frame: Frame, *, model: str | Path = "fast", device: str = "cpu") -> None:
         self._frame = frame
         pixels, colour = frame.pixels, frame.colour
+        self._whole = (0, 0, pixels.shape[0], pixels.shape[1])
         self._direct = (
             colour.model == "rgb"
             and colour.transfer != "pq"
@@ -156,14 +158,14 @@ class FrameDenoiser:
 
     def render(self, controls: Controls = DEFAULT, box: Box | None = None) -> np.ndarray:
         """The frame's pixels without their noise, or their part in (top, left, bottom, right)."""
-        top, left, bottom, right = box or (0, 0, *self._seen.shape[:2])
+        top, left, bottom, right = box or self._whole
         shape = (bottom - top, right - left, self._seen.shape[2])
         return outgoing.gather(self.bands(controls, box), shape, self._frame.pixels.dtype)
 
     def bands(self, controls: Controls = DEFAULT, box: Box | None = None) -> Iterator[np.ndarray]:
         """The same as strips from top to bottom."""
         streams = [denoiser.bands(controls, box) for denoiser in self._denoisers]
-        return streams[0] if self._direct else self._restore(streams, box or (0, 0, *self._seen.shape[:2]))
+        return streams[0] if self._direct else self._restore(streams, box or self._whole)
 
     def noise(self, box: Box | None = None) -> np.ndarray:
         """HxWx2: the standard deviation of the noise in luma and chroma, as the network sees the frame."""
@@ -185,7 +187,7 @@ class FrameDenoiser:
         return values
 
     def _restore(self, streams: list[Iterator[np.ndarray]], box: Box) -> Iterator[np.ndarray]:
-        """Undo `_for_network`. What the network left alone keeps its bits, whatever the rounding on the way."""
+        """Undo `_for_network`. What the network left alone keeps its bits, despite rounding on the way."""
         colour, count = self._frame.colour, self._frame.colours
         top, left, _, right = box
         for parts in zip(*streams, strict=True):

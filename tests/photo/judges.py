@@ -115,7 +115,7 @@ def tags(*paths):
 
 
 def lost(before, after, but=()):
-    """The tags that went missing or changed, and any new warning, apart from those whose key starts with ``but``."""
+    """Tags that went missing or changed, and any new warning, unless their key starts with ``but``."""
     keys = {*before, *(key for key in after if key.endswith(":Warning"))} - (
         {"ExifTool:Warning"} - after.keys()
     )

@@ -11,7 +11,7 @@ from ungrain.photo import icc, samples, vips
 from ungrain.photo.model import Colour, colour_channels
 
 _FROM_XYZ = np.linalg.inv(icc.to_xyz(icc.PRIMARIES[icc.BT709]))
-_KNEE = 0.6
+_KNEE, _BRIGHTEST = 0.6, 1e6
 
 
 def to_srgb(pixels: np.ndarray, colour: Colour, dtype: DTypeLike = np.uint8) -> np.ndarray:
@@ -74,7 +74,7 @@ def _from_light(values: np.ndarray, colour: Colour) -> np.ndarray:
 
 
 def _from_linear(light: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-    light = np.nan_to_num(light, posinf=1, neginf=0)
+    light = np.nan_to_num(light.clip(-_BRIGHTEST, _BRIGHTEST))
     return encode(light @ matrix.T.astype(np.float32) if light.shape[2] == 3 else light)
 
 

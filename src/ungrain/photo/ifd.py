@@ -135,8 +135,8 @@ class Layout:
     def pack(self, directory: Directory, at: int, following: int = 0, *, pinned: bool = False) -> bytes:
         """A directory and its values, to be placed at the even offset ``at``.
 
-        Many maker notes hold offsets from the start of the file. ``pinned`` says that the note still lies where
-        it was read, and need only be pointed at; otherwise it is moved, and those offsets with it.
+        Many maker notes hold offsets from the start of the file. ``pinned`` says that the note still lies
+        where it was read, and need only be pointed at; otherwise it is moved, and those offsets with it.
         """
         count, entry, offset = self._formats
         heap_at = at + count.size + len(directory) * entry.size + offset.size
@@ -163,7 +163,7 @@ class Layout:
 
 
 def _move_note(note: bytes, old: int, new: int) -> bytes:
-    """Shift a maker note's offsets if it is a directory, after a short name, whose values they all point at."""
+    """Shift a maker note's offsets if it is a directory, after a short name, and they point inside it."""
     for start, order in ((start, order) for start in (0, 6, 8, 12) for order in "<>"):
         count = int.from_bytes(note[start : start + 2], "little" if order == "<" else "big")
         end = start + 2 + 12 * count

@@ -1,4 +1,4 @@
-"""JPEG and MPO. libvips codes the pixels; every other segment, and all that follows the picture, is copied."""
+"""JPEG and MPO. libvips codes the pixels; other segments, and all that follows the picture, are copied."""
 
 import re
 import struct
@@ -71,7 +71,7 @@ def read(data: memoryview, max_pixels: int) -> Photo:
 
 
 def _walk(data: memoryview, start: int, max_pixels: int) -> list[_Segment]:
-    """The segments of the picture at ``start``, up to its end marker. A scan ends where its coded data does."""
+    """The segments of the picture at ``start``, up to its end marker. A scan includes its coded data."""
     segments: list[_Segment] = []
     at = start + 2
     while found := _MARKER.search(data, at):
@@ -85,7 +85,7 @@ def _walk(data: memoryview, start: int, max_pixels: int) -> list[_Segment]:
         if marker in _FRAME_HEADERS:
             check_size(_area(segments[-1:]), max_pixels)
         at = end
-    # Some cameras omit the end marker. With one scan of every channel, the decoder can tell whether it is whole.
+    # Some cameras omit the end marker. With one scan of every channel, the decoder can tell if it is whole.
     coding = [segment for segment in segments if segment.marker in (*_FRAME_HEADERS, _SCAN)]
     if len(coding) == 2 and coding[0].marker in _SEQUENTIAL and coding[0].body[5] == coding[1].body[0]:
         return [*segments[:-1], replace(segments[-1], end=len(data))]
@@ -124,7 +124,8 @@ def _decode(data: memoryview, segments: list[_Segment]) -> np.ndarray:
 
 
 def _frame(segments: list[_Segment], pixels: np.ndarray) -> Frame:
-    blocks, profile, resources, packets, native, density = [], [], [], [], [], None
+    blocks: list[bytes] = []
+    profile, resources, packets, native, density = [], [], [], [], None
     for segment in filter(lambda segment: segment.is_metadata, segments):
         body = bytes(segment.body)
         if segment.holds(_APP1, exif.PREFIX[:5]) and not (blocks and exif.tags(body[6:])):
@@ -182,7 +183,7 @@ def write(job: Job, file: BinaryIO) -> None:
             file.write(_segment(marker, body))
         _encode(page, file, job.quality or QUALITY)
         own = {piece.key: piece.data for piece in page.metadata.pieces(NAME)}
-        moves.append((own.get("place"), start, file.tell()))
+        moves.append((own.get("place", (0, 0, 0)), start, file.tell()))
         file.write(own.get("trailer", b""))
     if index:
         at, changed = index

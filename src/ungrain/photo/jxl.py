@@ -43,7 +43,7 @@ def _unpack(kind: bytes, body: memoryview) -> tuple[bytes, bytes]:
     if kind != b"brob":
         return kind, bytes(body)
     try:
-        return bytes(body[:4]), bytes(imagecodecs.brotli_decode(body[4:], out=_MAX_BOX))
+        return bytes(body[:4]), bytes(imagecodecs.brotli_decode(bytes(body[4:]), out=_MAX_BOX))
     except imagecodecs.BrotliError as error:
         raise PhotoError("its metadata is damaged") from error
 

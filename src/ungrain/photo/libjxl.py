@@ -1,7 +1,7 @@
 """The libjxl that imagecodecs brings, called directly.
 
-imagecodecs' own functions neither give nor take a colour profile, an orientation or an animation's timing, and
-they cannot tell a picture's size without decoding it.
+imagecodecs' own functions neither give nor take a colour profile, an orientation or an animation's timing,
+and they cannot tell a picture's size without decoding it.
 """
 
 import ctypes

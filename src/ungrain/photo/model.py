@@ -71,9 +71,9 @@ class Metadata:
 class Frame:
     """One picture or page, as stored: ``orientation`` (EXIF's 1 to 8) says how to turn it for display.
 
-    ``pixels`` is always HxWxC: 1 colour channel for grey, 3 for RGB and Lab or 4 for CMYK, then alpha if there
-    is one. Integers (uint8, uint16) use their whole range, also where the file had fewer ``bits``; floats have
-    white at 1. ``duration`` is in milliseconds, for a frame of an animation.
+    ``pixels`` is always HxWxC: 1 colour channel for grey, 3 for RGB and Lab or 4 for CMYK, then alpha if
+    there is one. Integers (uint8, uint16) use their whole range, also where the file had fewer ``bits``;
+    floats have white at 1. ``duration`` is in milliseconds, for a frame of an animation.
     """
 
     pixels: np.ndarray

@@ -18,7 +18,11 @@ _STRIP_PIXELS = 1 << 20
 
 @dataclass(frozen=True)
 class Abilities:
-    """What a format holds. A depth of 32 stands for floats, and ``cicp`` for HDR and other named encodings."""
+    """What a format holds. A depth of 32 stands for floats, and ``cicp`` for HDR and the like.
+
+    ``orientation`` says who turns the picture: EXIF's tag, a field of the format's own, or nobody, because
+    browsers disregard the tag.
+    """
 
     name: str
     depths: tuple[int, ...]

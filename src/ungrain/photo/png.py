@@ -1,4 +1,4 @@
-"""PNG and animated PNG. libvips decodes; encoding is zlib over strips, so that it overlaps with their making."""
+"""PNG and animated PNG. libvips decodes; encoding is zlib over strips, as they arrive."""
 
 import struct
 import zlib

@@ -22,7 +22,7 @@ def cast(pixels: np.ndarray, dtype: DTypeLike) -> np.ndarray:
     values = pixels if pixels.dtype.kind == "f" else to_float(pixels)
     if dtype.kind == "f":
         return values.astype(dtype, copy=False)
-    return np.rint(np.nan_to_num(values.clip(0, 1)) * np.float32(np.iinfo(dtype).max)).astype(dtype)
+    return np.rint(np.nan_to_num(values.clip(0, 1)) * np.float32(256**dtype.itemsize - 1)).astype(dtype)
 
 
 def widen(codes: np.ndarray, bits: int) -> np.ndarray:

@@ -141,7 +141,7 @@ def _portable(directory: Directory) -> Directory:
 
 
 class Writer:
-    """Writes pages to an open file, which starts with the first page's EXIF block so that its offsets hold."""
+    """Writes pages to a file that starts with the first page's EXIF block, so that its offsets hold."""
 
     def __init__(self, file: BinaryIO, block: bytes | None, *, big: bool = False) -> None:
         self._file, self._pages = file, list[Directory]()
@@ -246,7 +246,7 @@ def _encode(
             strip = np.dstack([strip, samples.cast(further[number * rows : (number + 1) * rows], page.dtype)])
         if compress and page.dtype.kind == "u":
             strip = np.diff(strip, axis=1, prepend=page.dtype.type(0))
-        data = np.ascontiguousarray(strip, page.dtype.newbyteorder(order)).reshape(-1).view(np.uint8).data
+        data = np.ascontiguousarray(strip, order + page.dtype.str[1:]).reshape(-1).view(np.uint8).data
         if compress:  # Photos have few repeats, so zlib looks only for runs.
             deflater = zlib.compressobj(strategy=zlib.Z_RLE)
             yield deflater.compress(data) + deflater.flush()

@@ -25,6 +25,7 @@ UNSIGNED, FLOATS = 1, 3
 _FOR_CODECS = (COMPRESSION, PREDICTOR, 266, 292, 293, 347, 529, 530, 531, 532)
 _FAX = (2, 3, 4)
 _IN_LIBVIPS = (UNCOMPRESSED, *_FAX, 5, JPEG, DEFLATE, 32773, 32946, 50001)
+_LARGEST_TILE = 8192**2
 _WORKERS = 4
 
 
@@ -50,6 +51,8 @@ def decode(data: memoryview, layout: Layout, page: Directory) -> np.ndarray:
     planes = count if number(page, PLANAR, 1) == 2 else 1
     if len(segments) < planes * across * down:
         raise PhotoError("it is damaged (some of its strips are missing)")
+    if rows * number(page, TILE_WIDTH, width) > max(4 * width * height, _LARGEST_TILE):
+        raise PhotoError("it is damaged (its tiles are far larger than the picture)")
     size = next(size for size in (1, 2, 4, 8) if size * 8 >= bits)
     pixels = np.empty((height, width, count), f"{'f' if kind == FLOATS else 'u'}{size}")
     step = strip_rows(width, rows)

@@ -37,7 +37,7 @@ def read(data: memoryview, max_pixels: int) -> Photo:
     )
     tags = exif.tags(block)
     metadata = Metadata(block, packet, resolution=exif.resolution(tags), native=native)
-    durations = [int.from_bytes(step[12:15], "little") for step in steps] or [None]
+    durations: list[int | None] = [int.from_bytes(step[12:15], "little") for step in steps] or [None]
     frames = [
         Frame(pixels, Colour(icc=profile), exif.orientation(tags), metadata, duration=duration)
         for pixels, duration in zip(pictures, durations, strict=True)
@@ -57,7 +57,7 @@ def _walk(view: memoryview) -> Iterator[tuple[bytes, memoryview]]:
 
 
 def write(job: Job, file: BinaryIO) -> None:
-    """Frames are coded one by one, each over the whole canvas, since libwebp would merge those that are alike."""
+    """Frames are coded one by one over the whole canvas, since libwebp would merge those that are alike."""
     first = job.pages[0]
     size = b"".join((side - 1).to_bytes(3, "little") for side in first.shape[1::-1])
     options = (

@@ -8,8 +8,8 @@ EXTENSION_HEADER = b"http://ns.adobe.com/xmp/extension/\0"
 _PART = 65400
 _STUB = (
     b'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">'
-    b'<rdf:Description rdf:about="" xmlns:xmpNote="http://ns.adobe.com/xmp/note/" xmpNote:HasExtendedXMP="%s"/>'
-    b"</rdf:RDF></x:xmpmeta>"
+    b'<rdf:Description rdf:about="" xmlns:xmpNote="http://ns.adobe.com/xmp/note/" '
+    b'xmpNote:HasExtendedXMP="%s"/></rdf:RDF></x:xmpmeta>'
 )
 _POINTER = re.compile(
     rb"""\sxmpNote:HasExtendedXMP=["']\w*["']|<xmpNote:HasExtendedXMP>\w*</xmpNote:HasExtendedXMP>"""
