@@ -12,6 +12,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cache
+from itertools import takewhile
 from pathlib import Path
 
 from ungrain import files, photo
@@ -36,7 +37,7 @@ def name_targets(folders: Mapping[Path, Path | None], suffix: str | None = None)
 
     for rivals in clashes():
         places = [resolve(source.parent).parts for source in rivals]
-        shared = len(os.path.commonprefix(places))
+        shared = len(list(takewhile(lambda parts: len(set(parts)) == 1, zip(*places, strict=False))))
         for source, place in zip(rivals, places, strict=True):
             if len(place) > shared > 0:
                 stems[source] += f"-{place[shared]}"

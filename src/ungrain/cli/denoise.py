@@ -11,7 +11,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
-from ungrain.batch.jobs import Outcome
+from ungrain.batch.jobs import Job, Outcome
 from ungrain.cli import options
 from ungrain.cli.printing import printable
 from ungrain.cli.progress import progress
@@ -56,6 +56,7 @@ def run(args: argparse.Namespace) -> int:
         overwrite=args.overwrite,
         settings=_settings(args),
     )
+    _check_formats(plan.jobs, args)
     outcomes = list(plan.settled)
     for outcome in outcomes:
         _tell(outcome, args)
@@ -93,15 +94,22 @@ def _count(text: str) -> int:
 
 def _settings(args: argparse.Namespace) -> dict[str, Any]:
     """Checked here, so that a bad one is told once and not for every photo."""
-    from ungrain import files, models, photo
+    from ungrain import files, models
     from ungrain.controls import Controls
 
     Controls(args.strength, args.luminance, args.colour, files.load_mask(args.mask))
-    photo.check_output("any.dng", quality=args.quality)
     names = ("strength", "luminance", "colour", "mask", "device", "quality", "depth", "max_pixels")
     settings = {name: getattr(args, name) for name in names if getattr(args, name) is not None}
     # A shipped model goes by name, since a worker's copy of it lies elsewhere.
     return settings | {"model": args.model if args.model in models.shipped() else models.locate(args.model)}
+
+
+def _check_formats(jobs: list[Job], args: argparse.Namespace) -> None:
+    """Refuse at once a quality or depth that no result can have. In a mixed batch, single photos fail."""
+    from ungrain import photo
+
+    if len({job.target.suffix.lower() for job in jobs}) == 1:
+        photo.check_output(jobs[0].target, quality=args.quality, depth=args.depth)
 
 
 def _tell(outcome: Outcome, args: argparse.Namespace) -> None:

@@ -1,4 +1,4 @@
-"""A progress bar with the time left, on standard error. Only a terminal gets one, or pays for importing it."""
+"""A progress bar with the time left, on standard error. Only a terminal gets one, or pays for the import."""
 
 import sys
 from collections.abc import Callable, Iterator

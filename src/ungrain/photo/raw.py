@@ -18,6 +18,7 @@ from ungrain import colour
 from ungrain.errors import PhotoError, needs_extra
 from ungrain.photo import ifd, outgoing, raw_opcodes, raw_tags, samples
 from ungrain.photo.model import LINEAR, Frame, Native, Photo, check_size
+from ungrain.photo.tiff_pixels import COMPRESSION
 
 with needs_extra("raw", "Camera raw"):
     import rawpy
@@ -29,15 +30,20 @@ SRGB_TO_XYZ = np.array(
 """Under D65, as cameras' matrices are, where an ICC profile's is under D50."""
 
 BASELINE_EXPOSURE, PRIVATE_DATA, OPCODES_1, OPCODES_2, OPCODES_3 = 50730, 50740, 51008, 51009, 51022
-_COMPRESSION, _LOSSY_JPEG = 259, 34892
+_DNG_ONLY = {
+    OPCODES_3: "the DNG's lens corrections",
+    PRIVATE_DATA: "the DNG's private copy of the maker notes",
+}
+_LOSSY_JPEG = 34892
 _ORIENTATIONS = (1, 2, 4, 3, 5, 8, 6, 7)  # EXIF's, by LibRaw's flip
 _HEADROOM = 1.25
 """Demosaicing overshoots white, and LibRaw would clip that."""
-_BRIGHT, _MAX_BRIGHTENING, _LIFT = 0.8, 4.0, 1.0
+_BRIGHT, _MAX_BRIGHTENING = 0.8, 4.0
+_LIFT, _MAX_LIFT = 3.0, 0.45
+"""Times the noise's reach below black. The sRGB curve is then nearly straight across it, so means hold."""
 _PLAIN: dict[str, Any] = {"gamma": (1, 1), "no_auto_bright": True, "adjust_maximum_thr": 0, "output_bps": 16}
 _PLAIN |= {"user_black": 0, "user_flip": 0}
 _SPACES = (rawpy.ColorSpace.raw, rawpy.ColorSpace.sRGB)
-_DEMOSAIC = rawpy.DemosaicAlgorithm.AHD
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +63,8 @@ class Sensor:
     clipped: np.ndarray
     crop: tuple[int, int, int, int] | None
     source: ifd.Directory
+    known: bool
+    """Whether LibRaw knows the camera's colours."""
 
     def recorded(self, pixels: np.ndarray) -> np.ndarray:
         return (pixels - self.lift) / (self.balance * self.brightening)
@@ -64,50 +72,21 @@ class Sensor:
 
 def read(path: Path, max_pixels: int) -> Photo:
     with rawpy.RawPy() as raw, _causes():
-        file = path.read_bytes()
-        raw.open_buffer(io.BytesIO(file))
+        try:
+            raw.open_file(str(path))
+        except UnicodeEncodeError:  # rawpy takes only names that are valid Unicode
+            raw.open_buffer(io.BytesIO(path.read_bytes()))
         check_size(raw.sizes.height * raw.sizes.width, max_pixels)
+        tags = raw_tags.read(path.read_bytes())
         raw.unpack()
-        tags, sizes = raw_tags.read(file), raw.sizes
-        is_dng = raw_tags.DNG_VERSION in tags.first
-        orientation = _ORIENTATIONS[sizes.flip % 8]
+        orientation = _ORIENTATIONS[raw.sizes.flip % 8]
         metadata = raw_tags.metadata(tags, raw, orientation)
-        daylight = np.array(raw.daylight_whitebalance[: raw.num_colors]).clip(0.01)
-        mosaic = _mosaic(raw)
-        pixels, balance = _demosaic(raw, is_dng)
-        to_srgb = _colour_matrix(raw, is_dng)
-    left_out = _losses(
-        tags, known_colours=len(balance) == 1 or np.abs(to_srgb[:, :3] - np.eye(3)).max() > 0.01
+        pixels, sensor = _decode(raw, tags.dng)
+    native = tuple(
+        Native(NAME, code, None, name) for code, name in _DNG_ONLY.items() if code in sensor.source
     )
-    clipped = np.packbits(pixels.reshape(len(pixels), -1) > 0.995, axis=1)
-    with _causes():
-        raw_opcodes.apply_gain_maps(pixels, ifd.data(tags.sensor, OPCODES_2) if is_dng else None, mosaic)
-    pixels *= balance
-    source = tags.first | tags.sensor if is_dng else {}
-    if len(balance) == 4:  # cyan, magenta, yellow or emerald filters: go on as if the camera saw sRGB
-        pixels = pixels.clip(None, 1) @ to_srgb.T
-        clipped = np.zeros_like(clipped)
-        balance, daylight, to_srgb, source = (
-            np.ones(3, np.float32),
-            np.ones(3),
-            np.eye(3, dtype=np.float32),
-            {},
-        )
-    brightening, lift = _exposure(pixels)
-    pixels *= brightening
-    pixels += lift
-    # The tags are views of the whole file, which need not stay in memory.
-    source = {code: ifd.Tag(t.type, t.values.copy()) for code, t in source.items() if isinstance(t, ifd.Tag)}
-    sensor = Sensor(balance, brightening, lift, to_srgb, daylight, clipped, _crop(sizes), source)
-    names = {
-        OPCODES_3: "the DNG's lens corrections",
-        PRIVATE_DATA: "the DNG's private copy of the maker notes",
-    }
-    metadata = replace(
-        metadata,
-        native=tuple(Native(NAME, code, None, name) for code, name in names.items() if code in source),
-    )
-    return Photo([Frame(pixels, LINEAR, orientation, metadata)], NAME, left_out=left_out, raw=sensor)
+    frame = Frame(pixels, LINEAR, orientation, replace(metadata, native=native))
+    return Photo([frame], NAME, left_out=_losses(tags, sensor), raw=sensor)
 
 
 def develop(photo: Photo) -> Photo:
@@ -145,6 +124,26 @@ def _causes() -> Iterator[None]:
         raise PhotoError("it is damaged or cut short") from error
 
 
+def _decode(raw: Any, source: ifd.Directory) -> tuple[np.ndarray, Sensor]:
+    """The frame's pixels, and the way back from them. ``source`` has the file's tags if it is a DNG."""
+    crop, mosaic = _crop(raw.sizes), _mosaic(raw)
+    daylight = np.array(raw.daylight_whitebalance[: raw.num_colors]).clip(0.01)
+    pixels, balance = _demosaic(raw, bool(source))
+    to_srgb = _colour_matrix(raw, bool(source))
+    known = len(balance) != 3 or not np.allclose(to_srgb, np.eye(3), atol=0.01) or bool(source)
+    if len(balance) == 4:  # cyan, magenta, yellow or emerald filters: go on as if the camera saw sRGB
+        pixels = (pixels * balance).clip(None, 1) @ to_srgb.T
+        balance = daylight = np.ones(3, np.float32)
+        to_srgb, source = np.diag(balance), {}
+    clipped = np.packbits(pixels.reshape(len(pixels), -1) > 0.995, axis=1)
+    raw_opcodes.apply_gain_maps(pixels, ifd.data(source, OPCODES_2), mosaic)
+    step = max(1, round((pixels[..., 0].size / 1e5) ** 0.5)) | 1
+    brightening, lift = _exposure(pixels[::step, ::step] * balance)
+    pixels *= balance * brightening
+    pixels += lift
+    return pixels, Sensor(balance, brightening, lift, to_srgb, daylight, clipped, crop, source, known)
+
+
 def _demosaic(raw: Any, is_dng: bool) -> tuple[np.ndarray, np.ndarray]:
     """What the sensor recorded, as floats that go below black, and the white balance as shot.
 
@@ -158,7 +157,7 @@ def _demosaic(raw: Any, is_dng: bool) -> tuple[np.ndarray, np.ndarray]:
         raise PhotoError("it is damaged: its white level is not above its black level")
     ceiling = round(white * _HEADROOM)
     coded = raw.postprocess(
-        demosaic_algorithm=_DEMOSAIC,
+        demosaic_algorithm=rawpy.DemosaicAlgorithm.AHD,
         use_camera_wb=min(raw.camera_whitebalance[:3]) > 0,
         user_cblack=[max(level - black, 0) for level in levels],
         user_sat=ceiling,
@@ -213,10 +212,10 @@ def _mosaic(raw: Any) -> np.ndarray | None:
 
 def _exposure(balanced: np.ndarray) -> tuple[float, float]:
     """The factor that gives an ordinary brightness, and the lift that then brings the noise above zero."""
-    step = max(1, round((balanced[..., 0].size / 1e5) ** 0.5)) | 1
-    darkest, brightest = np.percentile(balanced[::step, ::step], [0.1, 99]).tolist()
-    brightening = max(1.0, _BRIGHT / max(brightest, _BRIGHT / _MAX_BRIGHTENING))
-    return brightening, _LIFT * brightening * max(0.0, -darkest)
+    darkest, brightest = np.percentile(balanced, [0.1, 99]).tolist()
+    lift = min(_LIFT * max(0.0, -darkest), _MAX_LIFT)
+    brightening = max(1.0, 1 / max(brightest / _BRIGHT, lift / _MAX_LIFT, 1 / _MAX_BRIGHTENING))
+    return brightening, lift * brightening
 
 
 def _crop(sizes: Any) -> tuple[int, int, int, int] | None:
@@ -226,15 +225,14 @@ def _crop(sizes: Any) -> tuple[int, int, int, int] | None:
     return (left, top, width, height) if fits and sizes.pixel_aspect == 1 else None
 
 
-def _losses(tags: raw_tags.RawTags, *, known_colours: bool) -> list[str]:
-    lossy = ifd.numbers(tags.sensor, _COMPRESSION) == [_LOSSY_JPEG]
-    on_mosaic = any(raw_opcodes.parse(ifd.data(tags.sensor, OPCODES_1))) or raw_opcodes.unapplied(
-        ifd.data(tags.sensor, OPCODES_2), lossy=lossy
-    )
+def _losses(tags: raw_tags.RawTags, sensor: Sensor) -> list[str]:
+    lossy = ifd.numbers(tags.dng, COMPRESSION) == [_LOSSY_JPEG]
+    first, second = (ifd.data(tags.dng, code) for code in (OPCODES_1, OPCODES_2))
+    on_mosaic = any(raw_opcodes.parse(first)) or raw_opcodes.unapplied(second, lossy=lossy)
     sentences = {
-        "LibRaw has no colour matrix for this camera, so its colours were taken as sRGB.": not known_colours,
         "Of its tags, only those of the exposure and the lens could be read.": not tags.first,
         "The camera's built-in lens corrections were left out: use an editor's.": tags.own_lens_corrections,
         "The DNG's corrections of its mosaic, such as bad pixels, were left out.": on_mosaic,
+        "LibRaw has no colour matrix for this camera, so its colours were taken as sRGB.": not sensor.known,
     }
     return [sentence for sentence, applies in sentences.items() if applies]

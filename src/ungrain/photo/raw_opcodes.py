@@ -48,7 +48,7 @@ def apply_gain_maps(pixels: np.ndarray, opcodes: bytes | None, mosaic: np.ndarra
                 covered = mosaic[top % down :: down, left % across :: across]
                 share, index = float(np.sum(covered == channel) / np.sum(mosaic == channel)), 0
             if share:
-                pixels[(*area, channel)] *= vertical @ gains[..., index] ** share @ horizontal.T
+                pixels[(*area, channel)] *= (vertical @ gains[..., index] @ horizontal.T) ** share
 
 
 def _weights(length: int, points: int, origin: float, step: float) -> np.ndarray:

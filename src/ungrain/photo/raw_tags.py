@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ungrain.errors import PhotoError
 from ungrain.photo import boxes, exif, ifd, tiff
+from ungrain.photo import tiff_pixels as t
 from ungrain.photo.ifd import Directory, Layout, Tag
 from ungrain.photo.model import Metadata
 
@@ -23,10 +25,10 @@ _LENS_CORRECTIONS = {0x0119, 0x7032, 0x7035, 0x7037}  # Panasonic's and Sony's
 
 
 class RawTags(NamedTuple):
-    """``first`` tells of the photo, and ``sensor`` of the stored samples; in some files they are one."""
+    """``first`` tells of the photo. For a DNG, ``dng`` has those tags and the ones of its samples."""
 
     first: Directory
-    sensor: Directory
+    dng: Directory
     layout: Layout
     own_lens_corrections: bool = False
 
@@ -96,9 +98,21 @@ def _with_note_last(first: Directory, shot: Directory, note: Tag, layout: Layout
 def _from_tiff(file: bytes) -> RawTags:
     layout = Layout.of(file)
     first = layout.read(file, layout.first(file))[0]
-    children = (layout.read(file, at)[0] for at in ifd.numbers(first, SUB_DIRECTORIES))
-    sensor = next((child for child in children if ifd.numbers(child, KIND, [0]) == [0]), first)
-    return RawTags(first, sensor, layout, not _LENS_CORRECTIONS.isdisjoint(sensor))
+    sensor = first
+    with suppress(struct.error):
+        children = (layout.read(file, at)[0] for at in ifd.numbers(first, SUB_DIRECTORIES))
+        sensor = next((child for child in children if ifd.numbers(child, KIND, [0]) == [0]), first)
+    # LibRaw makes up the end of some files. Without a stated kind, the sizes are not to be trusted.
+    for codes in ((t.STRIP_OFFSETS, t.STRIP_SIZES), (t.TILE_OFFSETS, t.TILE_SIZES)):
+        ends = map(sum, zip(*(ifd.numbers(sensor, code) for code in codes), strict=False))
+        if ifd.numbers(sensor, KIND) == [0] and max(ends, default=0) > len(file):
+            raise PhotoError("it is cut short")
+    dng: Directory = {  # copies, so that the file need not stay in memory
+        code: Tag(tag.type, tag.values.copy())
+        for code, tag in (first | sensor).items()
+        if DNG_VERSION in first and isinstance(tag, Tag)
+    }
+    return RawTags(first, dng, layout, not _LENS_CORRECTIONS.isdisjoint(sensor))
 
 
 def _from_cr3(file: bytes) -> RawTags:
