@@ -43,18 +43,22 @@ class CpuEngine(Engine):
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         super().__init__(info, {name for port in self._graph.outputs for name in port.names}, cores)
         self._compiled: dict[str, ov.CompiledModel] = {}
-        self._compiling = threading.Lock()
+        self._compiling = {output: threading.Lock() for output in self.outputs}
         self._requests = threading.local()
+        self.pool.submit(self._model, "residual")  # compiles on one core while another surveys the photo
 
     def run(self, output: str, **inputs: np.ndarray) -> np.ndarray:
         requests = vars(self._requests)
         if output not in requests:
-            with self._compiling:
-                if output not in self._compiled:
-                    self._compiled[output] = self._compile(output)
-            requests[output] = self._compiled[output].create_infer_request()
+            requests[output] = self._model(output).create_infer_request()
         batched = {name: array[None] for name, array in inputs.items()}
         return requests[output].infer(batched, share_inputs=True, share_outputs=True)[0][0]
+
+    def _model(self, output: str) -> ov.CompiledModel:
+        with self._compiling[output]:
+            if output not in self._compiled:
+                self._compiled[output] = self._compile(output)
+            return self._compiled[output]
 
     def _compile(self, output: str) -> ov.CompiledModel:
         """The part of the graph that one output needs, for tiles of any size, with channels last."""

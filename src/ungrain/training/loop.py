@@ -4,7 +4,6 @@ import json
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -24,7 +23,7 @@ from ungrain.training.calibration import input_ranges
 from ungrain.training.checkpoint import Progress, load_checkpoint, save_checkpoint
 from ungrain.training.losses import Objective
 from ungrain.training.optimizers import build_optimizers
-from ungrain.training.photos import Photos
+from ungrain.training.photos import Photos, open_photos
 from ungrain.training.recipe import Recipe, Stage
 from ungrain.training.team import Team, join_team
 
@@ -67,7 +66,7 @@ def train(run: Run, report: Callable[[Record], None] = lambda record: None) -> P
     run.folder.mkdir(parents=True, exist_ok=True)
     with (
         join_team(run.device) as team,
-        closing(Photos(run.clean, run.pairs, run.folder / f".photos-{team.rank}")) as photos,
+        open_photos(run.clean, run.pairs, run.folder / f".photos-{team.rank}") as photos,
     ):
         trainer = Trainer(run, team, photos, report)
         trainer.fit()

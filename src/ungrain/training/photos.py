@@ -1,7 +1,8 @@
 """The training photos: decoded once into a memory-mapped file, and split by scene."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -58,9 +59,15 @@ class Photos:
     def pixels(self, item: Item) -> np.ndarray:
         return np.ndarray(item.shape, item.dtype, self._bytes, item.offset)
 
-    def close(self) -> None:
-        vars(self).pop("_bytes", None)
-        self.store.unlink(missing_ok=True)
+
+@contextmanager
+def open_photos(clean: Sequence[Path], pairs: Sequence[Path], store: Path) -> Iterator[Photos]:
+    """The store is scratch. Its name is fixed, so that a resumed run replaces one that a kill left behind."""
+    try:
+        yield Photos(clean, pairs, store)
+    finally:
+        with suppress(OSError):  # Windows cannot remove a file that is still mapped
+            store.unlink()
 
 
 def _stack(noisy_path: Path, clean_path: Path) -> np.ndarray:
