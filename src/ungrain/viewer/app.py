@@ -30,7 +30,15 @@ from ungrain.viewer.preview import REMOVED_GAIN, Preview, Previews
 from ungrain.viewer.store import Store
 from ungrain.viewer.thumbnails import thumbnail
 
-FORMATS = {"jpg": "JPEG", "png": "PNG", "tif": "TIFF", "webp": "WebP", "avif": "AVIF"}
+FORMATS = {
+    "jpg": "JPEG",
+    "png": "PNG",
+    "tif": "TIFF",
+    "webp": "WebP",
+    "avif": "AVIF",
+    "heic": "HEIC",
+    "jxl": "JPEG XL",
+}
 
 mimetypes.add_type(
     "text/javascript", ".js"
@@ -200,5 +208,6 @@ def _format(call: Call) -> str | None:
 def _facts(photo: photos.Photo) -> list[str]:
     frame = photo.frames[0]
     height, width = photos.displayed_size(frame.pixels.shape, frame.orientation)
+    kind = "raw" if photo.raw else f"{frame.depth}-bit {photo.format}"
     pages = [f"first of {len(photo.frames)} pictures"] if len(photo.frames) > 1 else []
-    return [f"{width} \N{MULTIPLICATION SIGN} {height}", f"{frame.depth}-bit {photo.format}", *pages]
+    return [f"{width} \N{MULTIPLICATION SIGN} {height}", kind, *pages]

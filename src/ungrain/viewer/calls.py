@@ -15,7 +15,7 @@ from ungrain.errors import InputError, UngrainError
 from ungrain.viewer.library import TooLargeError, UnknownPhotoError
 
 MAX_BODY = 16 << 20
-_NO_LANE = nullcontext()
+_STATUSES: dict[type, int] = {UnknownPhotoError: 404, TooLargeError: 413}
 
 
 @dataclass(frozen=True)
@@ -33,9 +33,9 @@ class Call:
         return value
 
     @contextmanager
-    def turn(self, lane: AbstractContextManager[object] = _NO_LANE) -> Iterator[None]:
+    def turn(self, lane: AbstractContextManager[object] | None = None) -> Iterator[None]:
         """Wait for a lane, then drop the request if the page has given it up meanwhile."""
-        with lane:
+        with lane or nullcontext():
             if asyncio.run_coroutine_threadsafe(self.request.is_disconnected(), self.loop).result():
                 raise ClientDisconnect
             yield
@@ -74,7 +74,7 @@ async def _body(request: Request) -> dict[str, Any]:
 
 
 def _refuse(_: Request, error: Exception) -> Response:
-    status = {UnknownPhotoError: 404, TooLargeError: 413}.get(type(error), 400)
+    status = _STATUSES.get(type(error), 400)
     message = "not enough memory" if isinstance(error, MemoryError) else str(error)
     return Response(message.encode(errors="replace"), status, media_type="text/plain")
 

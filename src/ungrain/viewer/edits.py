@@ -42,8 +42,8 @@ class Edit:
         try:
             edit = cls(
                 fields.get("model", models[0]),
-                *(_number(fields.get(name, 1), name, 0, MAX_STRENGTH) for name in SLIDERS),
                 mask=tuple(map(_step, fields.get("mask", ()))),
+                **{name: _number(fields.get(name, 1), name, 0, MAX_STRENGTH) for name in SLIDERS},
             )
         except InputError:
             raise

@@ -30,9 +30,6 @@ def serve(
 ) -> None:
     """``announce`` gets the page's address once that can be opened. Port 0 is any free one."""
     data = Path(os.environ.get("UNGRAIN_DATA") or platformdirs.user_data_dir("ungrain", appauthor=False))
-    # Leave by an exception, so that the copies of dropped photos are removed.
-    for name in {"SIGTERM", "SIGHUP"} & set(dir(signal)):
-        signal.signal(getattr(signal, name), lambda *_: sys.exit())
     with (
         _listen(port) as listener,
         TemporaryDirectory(prefix="ungrain-", ignore_cleanup_errors=True) as scratch,
@@ -55,6 +52,9 @@ def serve(
             proxy_headers=False,
             timeout_graceful_shutdown=5,
         )
+        # Leave by an exception, so that the copies of dropped photos are removed.
+        for name in {"SIGTERM", "SIGHUP"} & set(dir(signal)):
+            signal.signal(getattr(signal, name), lambda *_: sys.exit())
         announce(f"{origin}/{guard.token}/")
         if browser:  # in a thread, since some browsers are waited for
             Thread(target=webbrowser.open, args=[f"{origin}/{guard.invitation}"], daemon=True).start()

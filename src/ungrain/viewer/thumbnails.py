@@ -1,11 +1,13 @@
 """Small upright sRGB pictures for the filmstrip."""
 
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
 import pyvips
 
 from ungrain import photo as photos
+from ungrain.errors import needs_extra
 from ungrain.inspection.pictures import on_screen, shrunk
 from ungrain.photo import vips
 from ungrain.photo.model import check_size
@@ -21,12 +23,25 @@ def thumbnail(path: Path) -> bytes:
 
 @lru_cache(maxsize=1000)
 def _thumbnail(path: Path, _modified: int) -> bytes:
-    with path.open("rb") as file:
-        is_jpeg = file.read(2) == b"\xff\xd8"
-    image = _from_jpeg(path.read_bytes()) if is_jpeg else _from_photo(path)
+    jpeg = _jpeg_in(path)
+    image = _from_jpeg(jpeg) if jpeg else _from_photo(path)
     with vips.errors("its colour profile is broken"):
         small = image.thumbnail_image(SIDE, size="down", output_profile="srgb")
     return vips.save("webp", small, Q=80, effort=0)
+
+
+def _jpeg_in(path: Path) -> bytes | None:
+    """The file if it is a JPEG, or a raw file's own preview, which saves seconds of demosaicing."""
+    if path.suffix.lower() not in photos.RAW_SUFFIXES:
+        with path.open("rb") as file:
+            return path.read_bytes() if file.read(2) == b"\xff\xd8" else None
+    with needs_extra("raw", "Camera raw"):
+        import rawpy
+
+    with suppress(rawpy.LibRawError), path.open("rb") as file, rawpy.imread(file) as raw:
+        preview = raw.extract_thumb().data  # LibRaw gives it an orientation tag
+        return preview if isinstance(preview, bytes) else None
+    return None
 
 
 def _from_jpeg(data: bytes) -> pyvips.Image:

@@ -38,7 +38,9 @@ export class Filmstrip {
       button.setAttribute("aria-current", other === id);
       button.tabIndex = other === id ? 0 : -1;
     }
-    this.items.get(id).button.scrollIntoView({ inline: "center", block: "nearest" });
+    const { button } = this.items.get(id);
+    if ($("filmstrip").contains(document.activeElement)) button.focus({ preventScroll: true });
+    button.scrollIntoView({ inline: "center", block: "nearest" });
   }
 
   step(count) {
