@@ -298,7 +298,7 @@ def test_real_files_keep_their_colours_in_libraw(sample):
 
 @needs_exiftool
 def test_real_files_keep_their_tags(sample):
-    # What goes describes the mosaic, its noise or the old preview; some of the rest moves to the EXIF directory.
+    # What goes describes the mosaic, its noise or the old preview; some tags move to the EXIF directory.
     assert lost(*tags(*sample), but=("SubIFD", "IFD0", "KodakIFD")) == {}
     names = "Make Model ExposureTime FNumber ISO FocalLength LensID LensModel DateTimeOriginal ForwardMatrix1"
     before, after = (

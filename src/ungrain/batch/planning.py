@@ -112,7 +112,7 @@ def _gather(
 
 def _expand(inputs: Iterable[str | Path]) -> Iterator[Path]:
     """Expand wildcards, which Windows' shells leave to the program. A file of that very name comes first."""
-    for name in map(os.fspath, inputs):
+    for name in map(str, inputs):
         if not name:
             raise InputError("an input is an empty name")
         matches = [] if os.path.lexists(name) else sorted(glob.glob(name))  # noqa: PTH207 (may be absolute)

@@ -109,7 +109,7 @@ def _camera_tags(sensor: raw.Sensor, described: Directory) -> Directory:
 def _preview(photo: Photo) -> tuple[Directory, bytes]:
     """What file managers and editors show until they have developed the samples."""
     frame = photo.frames[0]
-    step = max(1, max(frame.pixels.shape) // (2 * _PREVIEW_SIDE))
+    step = 1 + max(frame.pixels.shape) // (2 * _PREVIEW_SIDE)
     small = raw.develop(replace(photo, frames=[replace(frame, pixels=frame.pixels[::step, ::step])]))
     image = vips.from_array(samples.cast(small.frames[0].pixels, np.uint8))
     image = image.thumbnail_image(_PREVIEW_SIDE, size="down").colourspace("srgb")

@@ -50,8 +50,8 @@ _SPACES = (rawpy.ColorSpace.raw, rawpy.ColorSpace.sRGB)
 class Sensor:
     """How a frame relates to what the sensor recorded: frame = recorded * balance * brightening + lift.
 
-    Recorded values have black at 0 and saturation at 1. ``to_srgb`` acts on balanced ones, and ``daylight`` is
-    the balance for D65. ``clipped`` holds `np.packbits` of the saturated samples, a row at a time. ``crop`` is the
+    Recorded values have black at 0 and saturation at 1. ``to_srgb`` acts on balanced ones, and ``daylight``
+    is the balance for D65. ``clipped`` holds `np.packbits` of each row's saturated samples. ``crop`` is the
     maker's own as left, top, width and height, and ``source`` has the tags of a source that was a DNG.
     """
 
@@ -185,7 +185,7 @@ def _saturation(raw: Any) -> int:
 
 
 def _colour_matrix(raw: Any, is_dng: bool) -> np.ndarray:
-    """From balanced camera colours to linear sRGB, as LibRaw would convert them. This may spoil the samples."""
+    """From balanced camera colours to linear sRGB, as LibRaw converts them. This may spoil the samples."""
     count = raw.num_colors
     listed, embedded = raw.rgb_xyz_matrix[:count] @ SRGB_TO_XYZ, raw.color_matrix[:, :count]
     if count == 1:

@@ -1,4 +1,4 @@
-"""The corrections that a DNG asks for on its mosaic. A linear DNG has no mosaic left, so they are made here."""
+"""The corrections that a DNG asks for on its mosaic. A linear DNG has none, so they are made here."""
 
 import struct
 from collections.abc import Iterator
@@ -26,7 +26,7 @@ def unapplied(opcodes: bytes | None, *, lossy: bool) -> bool:
 def apply_gain_maps(pixels: np.ndarray, opcodes: bytes | None, mosaic: np.ndarray | None) -> None:
     """Undo the shading of a phone's or drone's lens, in place.
 
-    ``pixels`` is linear with black at 0. ``mosaic`` gives the channel of each site in the top left corner of the
+    ``pixels`` is linear with black at 0. ``mosaic`` gives the channel of each site in a corner of the
     sensor, for a file that had a mosaic: a map for one of the two greens then counts by half.
     """
     height, width, channels = pixels.shape

@@ -50,7 +50,7 @@ def read(file: bytes) -> RawTags:
 
 
 def metadata(tags: RawTags, raw: Any, orientation: int) -> Metadata:
-    """The file's metadata. What LibRaw found in maker notes goes where editors look for their lens profiles."""
+    """The file's metadata. What LibRaw found in maker notes goes where editors look for it."""
     shot = raw.other
     facts = {
         _EXPOSURE: (ifd.RATIONAL, shot.shutter_speed),
@@ -81,7 +81,7 @@ def metadata(tags: RawTags, raw: Any, orientation: int) -> Metadata:
 
 
 def _with_note_last(first: Directory, shot: Directory, note: Tag, layout: Layout) -> bytes:
-    """An EXIF block whose standard tags all fit in a JPEG's first segment, the only one that most programs read.
+    """An EXIF block whose standard tags all fit in a JPEG's first segment, which is all that most read.
 
     The maker notes of raw files hold previews and tables, and are often longer than a segment.
     """
