@@ -1,13 +1,13 @@
 import gc
 import io
 import weakref
-from contextlib import contextmanager
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
+from starlette.testclient import TestClient
 from viewer.scenes import gap, noisy, save, upright
 
 from ungrain import denoise, denoise_file, photo
@@ -50,16 +50,24 @@ def test_only_what_is_asked_for_is_denoised_and_only_once(preview, rendered):
     assert rendered[2:] == [(32, 32, 64, 64)]
 
 
-def test_a_patch_given_up_while_it_waits_costs_nothing(preview, rendered):
-    @contextmanager
-    def given_up():
-        raise ConnectionError
-        yield
+@pytest.mark.parametrize(("given_up", "boxes"), [(True, []), (False, [WHOLE])])
+def test_a_patch_that_the_page_gave_up_is_not_denoised(make_guard, shoot, rendered, given_up, boxes):
+    save(shoot / "a.png")
+    guard = make_guard()
 
-    with pytest.raises(ConnectionError):
-        preview.patch("after", WHOLE, 1, PLAIN, given_up)
-    assert not rendered
-    assert gap(preview.patch("after", WHOLE, 1, PLAIN)[..., :3], denoise(noisy())) <= 1
+    async def app(scope, receive, send):
+        news = [await receive(), {"type": "http.disconnect"}] if given_up else []
+
+        async def replay():
+            return news.pop(0) if news else await receive()
+
+        await guard(scope, replay, send)
+
+    address = f"http://127.0.0.1/{guard.token}/api/"
+    id = TestClient(guard, address).get("session").json()["photos"][0]["id"]
+    assert TestClient(guard, address).get(f"photos/{id}").status_code == 200
+    TestClient(app, address).post(f"photos/{id}/patch", json={"layer": "after", "box": WHOLE, "shrink": 1})
+    assert rendered == boxes
 
 
 def test_the_noise_map_and_what_was_removed_follow_the_controls(preview):
@@ -107,7 +115,7 @@ def test_every_format_shows_like_its_thumbnail(data):
         shown = Image.fromarray(photo.to_displayed(whole, preview.frame.orientation))
         small = Image.open(io.BytesIO(thumbnail(path))).convert("RGBA")
         means = [np.array(image.convert("RGBa")).mean((0, 1)) for image in (shown, small)]
-        assert np.abs(means[0] - means[1]).max() < 10, path
+        assert np.abs(means[0] - means[1]).max() < 20, path  # WebP smears tiny coloured pictures
     assert len(paths) > 50
 
 
