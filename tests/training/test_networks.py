@@ -30,7 +30,7 @@ def model(request, tmp_path_factory):
         return locate("fast")
     torch.manual_seed(0)
     path, config = tmp_path_factory.mktemp("model") / "model.onnx", CONFIGS[request.param]
-    save_model(build(config).state_dict(), config, [], {}, path)
+    save_model(build(config).state_dict(), config, [], path)
     return path
 
 
@@ -50,7 +50,7 @@ def test_the_fast_model_keeps_its_budget():
 
 def test_a_model_file_gives_back_its_weights(model, tmp_path):
     network, config, info = load_model(model)
-    save_model(network.state_dict(), config, info.history, info.ranges, tmp_path / "again.onnx")
+    save_model(network.state_dict(), config, info.history, tmp_path / "again.onnx")
     torch.testing.assert_close(
         load_model(tmp_path / "again.onnx")[0].state_dict(), network.state_dict(), atol=0, rtol=0
     )
@@ -69,7 +69,7 @@ def test_pytorch_and_openvino_agree(model, monkeypatch):
 
 
 def test_the_papers_networks_say_what_they_cannot_do(tmp_path):
-    save_model(build(CONFIGS["blind"]).state_dict(), CONFIGS["blind"], [], {}, tmp_path / "blind.onnx")
+    save_model(build(CONFIGS["blind"]).state_dict(), CONFIGS["blind"], [], tmp_path / "blind.onnx")
     with pytest.raises(InputError, match="one strength"):
         denoiser.denoise(np.zeros((8, 8, 3)), colour=0.5, model=tmp_path / "blind.onnx")
     with pytest.raises(ModelError, match="no noise map"):

@@ -114,7 +114,7 @@ def _with_faults(camera: Camera, rng: np.random.Generator) -> Camera:
         camera,
         bands=(rng.uniform(0, 0.4) * (rng.random() < 0.08), rng.uniform(0, 0.4) * (rng.random() < 0.05)),
         blotches=(rng.uniform(0.03, 0.25) * (rng.random() < 0.2), log_uniform(rng, 4, 16)),
-        hot_pixels=log_uniform(rng, 1e-4, 1.5e-3) * (rng.random() < (0.05 if camera.pattern else 0.25)),
+        hot_pixels=log_uniform(rng, 1e-4, 1.5e-3) * (rng.random() < (0.06 if camera.pattern else 0.35)),
     )
 
 

@@ -5,7 +5,6 @@ runs in bfloat16 where the CPU has it.
 """
 
 import os
-import platform
 import threading
 from pathlib import Path
 
@@ -20,11 +19,9 @@ os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 
 import openvino as ov
 
-from ungrain.engine.int8 import quantise
-
 # OpenVINO builds its tables of dtypes on first use, under a lock, and lets go of the GIL meanwhile: two threads
 # that get there together deadlock. One round trip here builds both tables before any thread needs them.
-ov.Tensor(np.zeros(1, np.float32), shared_memory=True).data.fill(0)
+ov.Tensor(np.zeros(1, ov.Type.f32.to_dtype()), shared_memory=True).data.fill(0)
 
 INPUTS = {"survey": {"image"}, "noise": {"image", "profile"}, "residual": {"image", "strength", "profile"}}
 
@@ -63,8 +60,6 @@ class CpuEngine(Engine):
     def _compile(self, output: str) -> ov.CompiledModel:
         """The part of the graph that one output needs, for tiles of any size, with channels last."""
         whole = self._graph.clone()
-        if output == "residual" and platform.machine().lower() in ("x86_64", "amd64"):
-            quantise(whole, self.info.ranges)
         inputs = [port.get_node() for port in whole.inputs if port.names & INPUTS[output]]
         steps = ov.preprocess.PrePostProcessor(ov.Model([whole.output(output).get_node()], inputs))
         ends = [steps.input(i) for i, node in enumerate(inputs) if len(node.partial_shape) == 4]
@@ -75,6 +70,8 @@ class CpuEngine(Engine):
             "NUM_STREAMS": self.workers,
             "INFERENCE_NUM_THREADS": self.workers,
             "ENABLE_CPU_PINNING": False,
+            "CPU_RUNTIME_CACHE_CAPACITY": "400",
         }
-        precision = {"INFERENCE_PRECISION_HINT": "f32"} if self.info.ranges else {}
+        eight_bit = any(node.get_type_name() == "FakeQuantize" for node in whole.get_ops())
+        precision = {"INFERENCE_PRECISION_HINT": "f32"} if eight_bit else {}
         return self._core.compile_model(steps.build(), "CPU", config | precision)

@@ -34,8 +34,6 @@ class Info:
     separate_strengths: bool
     history: list[dict[str, Any]]
     """Recipe, data and steps of each training run that led to these weights, oldest first."""
-    ranges: dict[str, list[float]]
-    """For each convolution that may run in 8 bits, by its weight's name: the lowest and highest input."""
 
     def dumps(self) -> str:
         return json.dumps({"format": FORMAT, **asdict(self)})

@@ -41,10 +41,6 @@ class Network(nn.Module):
         """
         raise NotImplementedError
 
-    def eight_bit_layers(self) -> set[nn.Module]:
-        """The convolutions that lose next to nothing when they run in 8 bits."""
-        return set()
-
 
 def mix_channels(image: Tensor, matrix: Tensor) -> Tensor:
     return nn.functional.conv2d(image, matrix.to(image)[:, :, None, None])

@@ -50,7 +50,6 @@ def save_model(
     weights: dict[str, Tensor],
     config: NetworkConfig,
     history: list[dict[str, Any]],
-    ranges: dict[str, list[float]],
     path: Path,
 ) -> None:
     """Export, check against PyTorch at another size, and only then write."""
@@ -77,7 +76,7 @@ def save_model(
             dynamo=False,
         )
     model = onnx.load_from_string(buffer.getvalue())
-    info = Info(asdict(config), network.halo, network.separate_strengths, history, ranges)
+    info = Info(asdict(config), network.halo, network.separate_strengths, history)
     onnx.helper.set_model_props(model, {METADATA_KEY: info.dumps()})
     inputs, outputs = example(network, 16, 48)
     results = ReferenceEvaluator(model).run(None, {name: tensor.numpy() for name, tensor in inputs.items()})

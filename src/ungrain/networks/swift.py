@@ -19,6 +19,7 @@ from torch.nn import functional as F
 from ungrain.colour import FROM_YCC, TO_YCC
 from ungrain.models import CELL
 from ungrain.networks.base import Depth, Network, Output, Width, enlarge, local_mean
+from ungrain.networks.eight_bit import Conv, depth_to_space, rectified, signed
 
 SCALES = (1, 2, 4)
 """The map holds luma and chroma noise after averaging over squares of these sizes: a coarse spectrum."""
@@ -50,13 +51,26 @@ def loudness(sigma: Tensor) -> Tensor:
 
 
 class Block(nn.Module):
-    def __init__(self, width: int, second: int) -> None:
+    def __init__(self, width: int) -> None:
         super().__init__()
-        self.first, self.second = conv(width, width), conv(width, width, second)
+        self.first, self.second = conv(width, width), conv(width, width, 1)
         self.second.weight.data *= 0.3
 
     def forward(self, x: Tensor) -> Tensor:
         return x + self.second(F.relu(self.first(x), inplace=True))
+
+
+class EightBitBlock(nn.Module):
+    def __init__(self, width: int, second: int) -> None:
+        super().__init__()
+        self.first, self.second = (
+            Conv(width, width, 3, padding=1),
+            Conv(width, width, second, padding=second // 2),
+        )
+        self.second.weight.data *= 0.3
+
+    def forward(self, x: Tensor) -> Tensor:
+        return signed(x + self.second(rectified(self.first(x))))
 
 
 class Estimator(nn.Module):
@@ -65,9 +79,9 @@ class Estimator(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.fine, self.coarse = conv(12, 16, bias=False), conv(12, 16, bias=False)
-        self.local = nn.Sequential(conv(35, width, 1), nn.ReLU(), Block(width, 1), nn.ReLU())
+        self.local = nn.Sequential(conv(35, width, 1), nn.ReLU(), Block(width), nn.ReLU())
         self.evidence, self.trust = conv(width, 16, 1), conv(width, 1, 1)
-        self.head = nn.Sequential(conv(width + 32, width, 1), nn.ReLU(), Block(width, 1))
+        self.head = nn.Sequential(conv(width + 32, width, 1), nn.ReLU(), Block(width))
         self.sigma = conv(width, 2 * len(SCALES), 1)
         self.centres = nn.Buffer(torch.arange(BINS).view(1, -1, 1).float(), persistent=False)
 
@@ -107,27 +121,30 @@ class UNet(nn.Module):
 
         def blocks(counts: tuple[int, ...]) -> nn.ModuleList:
             return nn.ModuleList(
-                nn.Sequential(*(Block(widths[level], 3 if level else 1) for _ in range(count)))
+                nn.Sequential(*(EightBitBlock(widths[level], 3 if level else 1) for _ in range(count)))
                 for level, count in enumerate(counts)
             )
 
-        self.stem = conv(12, widths[0])
+        self.stem = Conv(12, widths[0], 3, padding=1)
         self.context = conv(8 + 2 * len(SCALES), widths[2])
         self.encoder, self.decoder = blocks(config.encoder), blocks(config.decoder)
-        self.down = nn.ModuleList(nn.Conv2d(a, b, 2, 2) for a, b in pairwise(widths))
-        self.up = nn.ModuleList(nn.ConvTranspose2d(b, a, 2, 2, bias=False) for a, b in pairwise(widths))
-        self.head = conv(widths[0], 12)
+        self.down = nn.ModuleList(Conv(a, b, 2, 2) for a, b in pairwise(widths))
+        self.up = nn.ModuleList(Conv(b, 4 * a, 1, bias=False) for a, b in pairwise(widths))
+        self.head, self.share = Conv(widths[0], 12, 3, padding=1), Conv(widths[0], 12, 1)
         self.head.weight.data *= 0.1
+        self.share.weight.data *= 0.3
+        nn.init.ones_(self.share.get_parameter("bias"))
 
     def forward(self, detail: Tensor, context: Tensor) -> Tensor:
-        skips = [self.encoder[0](self.stem(detail))]
+        skips = [self.encoder[0](signed(self.stem(signed(detail, 16))))]
         for level, down in enumerate(self.down, 1):
             x = down(skips[-1])
-            skips.append(self.encoder[level](x + self.context(context) if level == 2 else x))
+            skips.append(self.encoder[level](signed(x + self.context(context) if level == 2 else x)))
         x = skips.pop()
         for level in reversed(range(len(skips))):
-            x = self.decoder[level](self.up[level](x) + skips[level])
-        return self.head(x)
+            x = self.decoder[level](signed(depth_to_space(signed(self.up[level](x))) + skips[level]))
+        # Where the picture is flat, the share nears 1 and takes the noise away exactly, with no rounding.
+        return self.head(x) - torch.sigmoid(self.share(x)) * detail
 
 
 class Swift(Network):
@@ -166,17 +183,11 @@ class Swift(Network):
         unit = level + FLOOR + 0.25 * contrast
         blotches = (colour - local_mean(colour, 5)) / torch.cat([unit, unit[:, 1:]], 1)
         context = torch.cat([blotches * 0.25, 3 * colour.clamp(0, 1), loudness(told), 2 * level / unit], 1)
-        scale = spread(unit)
-        correction = self.unet(detail / scale, context).float()
-        gate = spread(level / (level + FAINT / 4))  # where the map is zero, nothing changes
+        correction = self.unet(detail / spread(unit), context).float()
+        gate = level / (level + FAINT / 4)  # where the map is zero, nothing changes
         with exact():
-            residual = F.conv_transpose2d(correction * (scale * gate), self.unpack, stride=2)
+            residual = F.conv_transpose2d(correction * spread(unit * gate), self.unpack, stride=2)
         return Output(residual, sigma, sigma[:, :2], survey)
-
-    def eight_bit_layers(self) -> set[nn.Module]:
-        """The noise passes through the stem and the head on its way to being subtracted, so they stay exact."""
-        inner = (self.unet.encoder, self.unet.down, self.unet.up, self.unet.decoder)
-        return {m for part in inner for m in part.modules() if isinstance(m, nn.Conv2d | nn.ConvTranspose2d)}
 
 
 def spread(cells: Tensor) -> Tensor:

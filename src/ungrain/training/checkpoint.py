@@ -10,7 +10,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import nn
 
-from ungrain.atomic import writing
+from ungrain.atomic import sweep, writing
 from ungrain.errors import InputError, ModelError
 
 FORMAT = 1
@@ -36,6 +36,7 @@ def save_checkpoint(
     metadata = {"format": str(FORMAT), "progress": json.dumps(asdict(progress))}
     with writing(path) as partial:
         save_file({name: tensor.cpu().contiguous() for name, tensor in tensors.items()}, partial, metadata)
+    sweep([path])  # what an earlier kill left half written
 
 
 def load_checkpoint(

@@ -19,7 +19,6 @@ from ungrain.models import locate
 from ungrain.networks import Network, build
 from ungrain.networks.model_file import load_model, save_model
 from ungrain.training.batches import Batch, Batches, single_threaded
-from ungrain.training.calibration import input_ranges
 from ungrain.training.checkpoint import Progress, load_checkpoint, save_checkpoint
 from ungrain.training.losses import Objective
 from ungrain.training.optimizers import build_optimizers
@@ -29,7 +28,6 @@ from ungrain.training.team import Team, join_team
 
 LOG_SECONDS = 20
 VALIDATIONS = 10
-CALIBRATION_BATCHES = 24
 MAX_SKIPS_IN_A_ROW = 50
 
 Record = dict[str, Any]
@@ -161,12 +159,7 @@ class Trainer:
         progress = self.progress
         entry = progress.plan | {"steps": progress.step, "minutes": round(progress.seconds / 60, 1)}
         history = [*progress.history, entry | {"device": self.team.device.type}]
-        stage = self.recipe.stages[-1]
-        samples = (self.batches[step, stage].to(self.team.device) for step in range(CALIBRATION_BATCHES))
-        ranges = input_ranges(self.network, samples, self.recipe.data.views)
-        save_model(
-            self.network.state_dict(), self.recipe.network, history, ranges, self.run.folder / "model.onnx"
-        )
+        save_model(self.network.state_dict(), self.recipe.network, history, self.run.folder / "model.onnx")
 
     def _keys(self) -> Iterator[tuple[int, Stage]]:
         """Loader workers ask ahead of the loop, so a step's stage comes from its own number."""

@@ -70,6 +70,9 @@ def _overprint(patch: np.ndarray, zoom: float, rng: np.random.Generator) -> np.n
         x, y = rng.integers(-size // 4, size, 2).tolist()
         if layer < 2:
             cv2.rectangle(ink, (x - size, y - size), (x, y), 255, -1)
+            if zoom <= 1 and rng.random() < 0.3:  # stripes and checks as fine as a pixel
+                rows, columns = np.indices(ink.shape) // rng.integers(1, 4)
+                ink *= ((rows + columns * rng.integers(2)) % 2).astype(np.uint8)
         else:
             text = "".join(map(chr, rng.integers(48, 123, 12)))
             cv2.putText(
@@ -82,7 +85,7 @@ def _overprint(patch: np.ndarray, zoom: float, rng: np.random.Generator) -> np.n
                 1 + layer % 2,
                 cv2.LINE_AA,
             )
-        turn = cv2.getRotationMatrix2D((size / 2, size / 2), rng.uniform(0, 360) * (rng.random() < 0.6), 1)
+        turn = cv2.getRotationMatrix2D((size // 2, size // 2), rng.uniform(0, 360) * (rng.random() < 0.6), 1)
         cover = cv2.warpAffine(ink / np.float32(255), turn, (size, size), borderMode=cv2.BORDER_REPLICATE)
         shade = np.clip(rng.uniform(-0.1, 1.1) + rng.normal(0, 0.3 * rng.random(), 3), 0, 1).astype(
             np.float32
