@@ -1,12 +1,15 @@
-"""Make docs/viewer.webp, the README's picture of the viewer: python benchmarks/screenshot.py"""
+"""Make docs/viewer.webp, the README's picture of the viewer: python -m benchmarks.screenshot"""
 
 from pathlib import Path
 
 import pyvips
-from viewer import EXAMPLE, settle, viewer
+
+from benchmarks.viewer import settle, viewer
+
+ROOT = Path(__file__).resolve().parents[1]
 
 if __name__ == "__main__":
-    with viewer(EXAMPLE, (1008, 640)) as (page, _):
+    with viewer(ROOT / "examples" / "noisy.jpg", (1008, 640)) as (page, _):
         page.keyboard.press("1")
         settle(page)
         page.mouse.move(300, 300)
@@ -16,4 +19,4 @@ if __name__ == "__main__":
         settle(page)
         picture = pyvips.Image.new_from_buffer(page.screenshot(), "")
     # A high quality, or the encoder would denoise the "before" half.
-    picture.webpsave(Path(__file__).resolve().parents[1] / "docs" / "viewer.webp", Q=92, smart_subsample=True)
+    picture.webpsave(ROOT / "docs" / "viewer.webp", Q=92, smart_subsample=True)

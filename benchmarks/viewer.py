@@ -1,31 +1,21 @@
-"""The viewer's speed and memory, measured on the real command in headless Chromium.
+"""The viewer's speed and memory, measured on the real command in headless Chromium."""
 
-    python benchmarks/viewer.py [--megapixels 45] [--photos 500] [--photo-megapixels 6]
-
-Needs the dev extra, and chromium on PATH.
-"""
-
-import argparse
-import json
 import os
 import shutil
 import statistics
 import subprocess
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import numpy as np
 import psutil
 from playwright.sync_api import Page, sync_playwright
 
-import ungrain
-from ungrain import photo
+from benchmarks.common import apart, shape_of
+from benchmarks.denoising import time_call
 
-EXAMPLE = Path(__file__).resolve().parents[1] / "examples" / "noisy.jpg"
 # Headless, a GPU would be emulated on the cores that are being measured.
 _FLAGS = ["--disable-gpu", "--disable-quic"]
 
@@ -72,56 +62,23 @@ def settle(page: Page) -> None:
     page.wait_for_selector("#stage[aria-busy=false]")
 
 
-def write_photo(path: Path, megapixels: float) -> np.ndarray:
-    """The example photo, mirrored out to 3:2 at this size."""
-    pixels = photo.read_rgb(EXAMPLE)
-    height, width = (round((megapixels * 1e6 * ratio) ** 0.5) for ratio in (2 / 3, 3 / 2))
-    pixels = np.pad(pixels, [(0, height), (0, width), (0, 0)], "symmetric")[:height, :width].copy()
-    photo.write(photo.Photo([photo.Frame(pixels)]), path)
-    return pixels
+def viewer_table(inputs):
+    yield "Viewer", "Measured"
+    with viewer(inputs.copies(inputs.photo(shape_of(45)), 1), (1600, 1000)) as (page, _):
+        page.keyboard.press("a")
+        page.keyboard.press("1")
+        settle(page)
+        redraw = statistics.median(page.evaluate(_TIME_A_CHANGE, 1.5 + index % 2 / 4) for index in range(9))
+    whole = apart(time_call, "denoise", inputs.original, shape_of(45), 1)
+    yield "A slider redraws 1600 x 1000 at 100% of a 45 MP photo", f"{redraw * 1000:.0f} ms"
+    yield "That as a share of denoising the whole array", f"{redraw / whole:.3f}"
 
-
-def measure_redraw(megapixels: float = 45, changes: int = 9) -> dict[str, float]:
-    """Seconds for a slider to redraw 1600 x 1000 at 100% (the median), and to denoise the whole array."""
-    with TemporaryDirectory() as folder:
-        pixels = write_photo(Path(folder, "photo.jpg"), megapixels)
-        with viewer(Path(folder), (1600, 1000)) as (page, _):
-            page.keyboard.press("a")
-            page.keyboard.press("1")
+    megabytes = []
+    with viewer(inputs.copies(inputs.photo(shape_of(2)), 500), (320, 240)) as (page, server):
+        page.keyboard.press("1")
+        for _ in range(500):
             settle(page)
-            times = [page.evaluate(_TIME_A_CHANGE, 1.5 + index % 2 / 4) for index in range(changes)]
-    ungrain.denoise(pixels[:1024, :1024])  # loads the model
-    start = time.perf_counter()
-    ungrain.denoise(pixels)
-    whole, redraw = time.perf_counter() - start, statistics.median(times)
-    return {"megapixels": megapixels, "redraw_s": redraw, "whole_s": whole, "share": redraw / whole}
-
-
-def measure_browsing(photos: int = 500, megapixels: float = 6) -> dict[str, float]:
-    """The server's peak resident megabytes over the first tenth of the photos, and over all of them.
-
-    Each photo is opened, and 640 x 480 of it denoised at 100%; memory is read after each.
-    """
-    with TemporaryDirectory() as folder:
-        write_photo(Path(folder, "0.jpg"), megapixels)
-        for index in range(1, photos):
-            Path(folder, f"{index}.jpg").hardlink_to(Path(folder, "0.jpg"))
-        with viewer(Path(folder), (640, 480)) as (page, server):
-            page.keyboard.press("1")
-            megabytes = []
-            for _ in range(photos):
-                settle(page)
-                megabytes.append(server.memory_info().rss / 1e6)
-                page.keyboard.press("ArrowRight")
-    early = max(megabytes[: max(1, photos // 10)])
-    return {"photos": photos, "megapixels": megapixels, "first_tenth_mb": early, "all_mb": max(megabytes)}
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--megapixels", type=float, default=45, help="of the photo for the redraw")
-    parser.add_argument("--photos", type=int, default=500, help="how many to browse")
-    parser.add_argument("--photo-megapixels", type=float, default=6, help="of each photo that is browsed")
-    args = parser.parse_args()
-    print(json.dumps(measure_redraw(args.megapixels)), flush=True)
-    print(json.dumps(measure_browsing(args.photos, args.photo_megapixels)))
+            megabytes.append(server.memory_info().rss / 1e6)
+            page.keyboard.press("ArrowRight")
+    for count in (50, 250, 500):
+        yield f"The server's peak while browsing {count} photos of 2 MP", f"{max(megabytes[:count]):.0f} MB"

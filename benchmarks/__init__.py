@@ -1,0 +1,1 @@
+"""Timings, run from the project's root with ``python -m benchmarks``."""

@@ -1,0 +1,42 @@
+"""Time ungrain through each interface, and print Markdown tables. Needs the dev extra, on Linux or macOS.
+
+    python -m benchmarks PHOTO [PART...]
+
+PHOTO is a noisy camera JPEG. It is mirrored out to each size, so that its noise stays a camera's.
+"""
+
+import argparse
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks import denoising, research, viewer
+from benchmarks.common import Inputs
+
+PARTS = {
+    "peers": denoising.peers,
+    "sizes": denoising.sizes,
+    "formats": denoising.formats,
+    "batch": denoising.batch,
+    "library": denoising.library,
+    "viewer": viewer.viewer_table,
+    "research": research.research,
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("photo", type=Path)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)} (default: all)")
+    parser.add_argument("--repeats", type=int, default=3, help="the median time is shown (default: 3)")
+    args = parser.parse_args()
+    if unknown := set(args.parts) - set(PARTS):
+        parser.error(f"no such part: {', '.join(unknown)}")
+    with TemporaryDirectory() as folder:
+        inputs = Inputs(args.photo, Path(folder), args.repeats)
+        for part in args.parts or PARTS:
+            for number, row in enumerate(PARTS[part](inputs)):
+                print(f"| {' | '.join(row)} |", flush=True)
+                if number == 0:
+                    print(f"|---|{'---:|' * (len(row) - 1)}")
+            print()
