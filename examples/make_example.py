@@ -1,4 +1,4 @@
-"""Make noisy.jpg: scikit-image's coffee photo (CC0, by Rachel Michetti), enlarged, under our own camera noise."""
+"""Make noisy.jpg: scikit-image's coffee photo (CC0, Rachel Michetti), enlarged, with our camera noise."""
 
 from pathlib import Path
 

@@ -17,7 +17,7 @@ LAYERS = [
     {"tiling", "engine"},
     {"networks"},
     {"models", "controls"},
-    {"atomic", "colour", "errors"},
+    {"atomic", "colour", "errors", "strips"},
 ]
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}
 ROOT = Path(ungrain.__file__).parent

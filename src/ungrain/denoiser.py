@@ -13,7 +13,8 @@ from ungrain.engine import load_engine
 from ungrain.errors import InputError, ModelError
 from ungrain.models import CELL
 from ungrain.pixels import Pixels, cell_means, check, white
-from ungrain.tiling import Box, align, pad, samples, tile_rows
+from ungrain.strips import gather
+from ungrain.tiling import Box, Tile, align, pad, samples, tile_rows
 
 DEFAULT = Controls()
 
@@ -31,8 +32,8 @@ def denoise(
 ) -> np.ndarray:
     """Return x = y + U(y, gamma * sigma(y)): the image y without its noise, in the same shape and dtype.
 
-    ``image`` is HxW, or HxWxC with 1 to 4 channels, of which 2 and 4 end in straight alpha. It is uint8, uint16,
-    or float with white at 1, and floats are not clipped. It is display-encoded unless ``linear`` is true.
+    ``image`` is HxW, or HxWxC with 1 to 4 channels, of which 2 and 4 end in straight alpha. It is uint8,
+    uint16, or float with white at 1 and no clipping. It is display-encoded unless ``linear`` is true.
 
     gamma scales the estimated noise map sigma. It is ``strength``, times ``luminance`` or ``colour`` for that
     part of the noise, times ``mask`` (HxW, white for full effect). Where it is 0, pixels stay identical.
@@ -74,7 +75,7 @@ class Denoiser:
     ) -> np.ndarray:
         """The result, or its part in (top, left, bottom, right)."""
         part = self._box(box)
-        return _join(self.bands(controls, part), (*part.shape, *self._channels), self._dtype)
+        return gather(self.bands(controls, part), (*part.shape, *self._channels), self._dtype)
 
     def bands(
         self, controls: Controls = DEFAULT, box: tuple[int, int, int, int] | None = None
@@ -91,7 +92,7 @@ class Denoiser:
         if "noise" not in self._engine.outputs:
             raise ModelError("this model is a single blind network: it has no noise map")
         part, dtype = self._box(box), np.dtype(np.float32)
-        return _join(self._strips(self._estimate_tile, part, 2, dtype), (*part.shape, 2), dtype)
+        return gather(self._strips(self._estimate_tile, part, 2, dtype), (*part.shape, 2), dtype)
 
     def _box(self, box: tuple[int, int, int, int] | None) -> Box:
         whole = self._pixels.box
@@ -113,9 +114,9 @@ class Denoiser:
             raise InputError("this model has one strength: luminance and colour cannot differ")
 
     def _strips(
-        self, fill: Callable[[Box, np.ndarray], None], box: Box, channels: int, dtype: np.dtype
+        self, fill: Callable[[Tile, np.ndarray], None], box: Box, channels: int, dtype: np.dtype
     ) -> Iterator[np.ndarray]:
-        """Fill rows of tiles in the engine's threads, far enough ahead of the reader that none of them idles."""
+        """Fill rows of tiles in the engine's threads, far enough ahead of the reader that none idles."""
         queue: deque[tuple[np.ndarray, list[Future[None]]]] = deque()
 
         def oldest() -> np.ndarray:
@@ -124,12 +125,11 @@ class Denoiser:
             return queue.popleft()[0]
 
         try:
-            for row in tile_rows(box):
-                band = box._replace(top=row[0].top, bottom=row[0].bottom)
+            for row in tile_rows(box, self._engine.info.halo, self._pixels.box):
+                band = box._replace(top=row[0].box.top, bottom=row[0].box.bottom)
                 strip = np.empty((*band.shape, channels), dtype)
-                queue.append(
-                    (strip, [self._engine.pool.submit(fill, tile, strip[tile.within(band)]) for tile in row])
-                )
+                futures = [self._engine.pool.submit(fill, tile, strip[tile.box.within(band)]) for tile in row]
+                queue.append((strip, futures))
                 if (len(queue) - 1) * len(row) >= 2 * self._engine.workers:
                     yield oldest()
             while queue:
@@ -139,37 +139,26 @@ class Denoiser:
                 for future in futures:
                     future.cancel()
 
-    def _run(self, output: str, box: Box, **inputs: np.ndarray) -> np.ndarray:
-        return self._engine.run(output, image=self._pixels.read(box), **self._profile, **inputs)
+    def _run(self, output: str, box: Box) -> np.ndarray:
+        return self._engine.run(output, image=self._pixels.read(box), **self._profile)
 
-    def _denoise_tile(self, controls: Controls, tile: Box, out: np.ndarray) -> None:
-        luma, chroma = controls.gains
+    def _denoise_tile(self, controls: Controls, tile: Tile, out: np.ndarray) -> None:
+        (box, source), (luma, chroma), mask = tile, controls.gains, controls.mask
         gains = np.array([luma, luma if self._pixels.grey else chroma], np.float32)
-        touched = None if controls.mask is None else controls.mask[tile.slices][..., None] > 0
+        touched = None if mask is None else mask[box.slices][..., None] > 0
         if not gains.any() or (touched is not None and not touched.any()):
-            out[...] = self._pixels.array[tile.slices]
+            out[...] = self._pixels.array[box.slices]
             return
-        source = tile.with_halo(self._engine.info.halo, self._pixels.box)
-        if controls.mask is None:
+        if mask is None:
             strength = np.tile(gains, (*(align(length) // CELL for length in source.shape), 1))
         else:
-            strength = cell_means(pad(controls.mask[source.slices][..., None])) * (
-                gains / white(controls.mask.dtype)
-            )
-        self._pixels.write(
-            tile, self._run("residual", source, strength=strength)[tile.within(source)], out, touched
-        )
+            strength = cell_means(pad(mask[source.slices][..., None])) * (gains / white(mask.dtype))
+        seen, part = self._pixels.read(source), box.within(source)
+        residual = self._engine.run("residual", image=seen, strength=strength, **self._profile)
+        self._pixels.write(box, seen[part], residual[part], out, touched)
 
-    def _estimate_tile(self, tile: Box, out: np.ndarray) -> None:
-        source = tile.with_halo(self._engine.info.halo, self._pixels.box)
-        out[...] = self._run("noise", source).repeat(CELL, 0).repeat(CELL, 1)[tile.within(source)]
+    def _estimate_tile(self, tile: Tile, out: np.ndarray) -> None:
+        cells = self._run("noise", tile.source)
+        out[...] = cells.repeat(CELL, 0).repeat(CELL, 1)[tile.box.within(tile.source)]
         if self._pixels.grey:
             out[..., 1] = 0
-
-
-def _join(strips: Iterator[np.ndarray], shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
-    whole, top = np.empty(shape, dtype), 0
-    for strip in strips:
-        whole[top : top + len(strip)] = strip
-        top += len(strip)
-    return whole

@@ -17,11 +17,14 @@ from ungrain.denoiser import DEFAULT, Denoiser
 from ungrain.errors import InputError
 from ungrain.photo import MAX_PIXELS, Box, Frame, Photo, outgoing, samples
 from ungrain.photo.masks import fit_mask, read_mask
+from ungrain.strips import gather, regroup, strip_rows
 
 PathLike = str | os.PathLike[str]
 
 MARK = "-denoised"
 """What a result's name has after its source's, when the two lie side by side."""
+MAP_MARK = "-noise-map"
+"""The same for the picture that ``ungrain inspect`` draws."""
 
 # Lab's axes, scaled and turned so that they stand to the network as luma and chroma do.
 _FROM_LAB = (FROM_YCC @ np.array([[1, 0, 0], [0, -0.3, -1.1], [0, 1.3, 0.5]])).astype(np.float32)
@@ -146,10 +149,10 @@ class FrameDenoiser:
         )
         self._seen = pixels
         if not self._direct:
-            strips = outgoing.regroup([pixels], outgoing.strip_rows(pixels.shape[1]))
+            strips = regroup([pixels], strip_rows(pixels.shape[1]))
             dtype = pixels.dtype if colour.model == "cmyk" else np.dtype(np.float32)
             seen = (samples.cast(self._for_network(strip), dtype) for strip in strips)
-            self._seen = outgoing.gather(seen, pixels.shape, dtype)
+            self._seen = gather(seen, pixels.shape, dtype)
         parts = [self._seen]
         if colour.model == "cmyk":  # Cyan, magenta and yellow make one picture, and black another.
             parts = [np.delete(self._seen, 3, axis=2), self._seen[..., 3:]]
@@ -160,7 +163,7 @@ class FrameDenoiser:
         """The frame's pixels without their noise, or their part in (top, left, bottom, right)."""
         top, left, bottom, right = box or self._whole
         shape = (bottom - top, right - left, self._seen.shape[2])
-        return outgoing.gather(self.bands(controls, box), shape, self._frame.pixels.dtype)
+        return gather(self.bands(controls, box), shape, self._frame.pixels.dtype)
 
     def bands(self, controls: Controls = DEFAULT, box: Box | None = None) -> Iterator[np.ndarray]:
         """The same as strips from top to bottom."""

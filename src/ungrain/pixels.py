@@ -66,14 +66,18 @@ class Pixels:
             tile = np.where(visible, tile, _nearby_colour(tile, visible))
         return tile if tile.shape[2] == 3 else tile.repeat(3, 2)
 
-    def write(self, box: Box, residual: np.ndarray, out: np.ndarray, touched: np.ndarray | None) -> None:
-        """Fill ``out`` with this box plus the residual. Alpha, hidden and untouched pixels keep their bits."""
+    def write(
+        self, box: Box, seen: np.ndarray, residual: np.ndarray, out: np.ndarray, touched: np.ndarray | None
+    ) -> None:
+        """Fill ``out`` with the box, which `read` gave as ``seen``, plus the residual.
+
+        Alpha, hidden and untouched pixels keep their bits.
+        """
         source = self.colours[box.slices]
         if self.grey:
             residual = (residual * colour.TO_YCC[0]).sum(2, keepdims=True).repeat(source.shape[2], 2)
         if self.linear:
-            encoded = colour.encode(np.multiply(source, 1 / self.white, dtype=np.float32))
-            result = colour.decode(encoded + residual) * self.white
+            result = colour.decode(seen[..., : source.shape[2]] + residual) * self.white
         else:
             result = np.multiply(residual, self.white, dtype=np.result_type(np.float32, source.dtype))
             result += source

@@ -1,7 +1,7 @@
 """Cut an image into tiles that the network can treat alone, with no seams between them.
 
-Every tile reads a halo around the part that it writes, and starts on the grid of the network's coarsest level,
-so a pixel meets the same filters whichever tile it falls in.
+Every tile reads a halo around the part that it writes, and starts on the grid of the network's coarsest
+level, so a pixel meets the same filters whichever tile it falls in.
 """
 
 from itertools import pairwise
@@ -11,8 +11,8 @@ import numpy as np
 
 from ungrain.models import ALIGN
 
-SIDE = 768
-"""Larger tiles waste less on their halo but leave the cache."""
+SIDE = 1024
+"""Larger tiles waste less on their halo, but each core holds about 150 bytes for each pixel of one."""
 SAMPLE = 128
 SAMPLES_A_SIDE = 8
 
@@ -37,35 +37,40 @@ class Box(NamedTuple):
             self.top - outer.top, self.left - outer.left, self.bottom - outer.top, self.right - outer.left
         ).slices
 
-    def with_halo(self, halo: int, image: "Box") -> "Box":
-        """Grown by the halo and out to the grid, but not past the image: the network knows its own borders."""
-        top, left = (max(0, (start - halo) // ALIGN * ALIGN) for start in self[:2])
-        return Box(
-            top,
-            left,
-            min(image.bottom, align(self.bottom + halo)),
-            min(image.right, align(self.right + halo)),
-        )
+
+class Tile(NamedTuple):
+    box: Box
+    """The pixels that it writes."""
+    source: Box
+    """The pixels that it reads. There is no halo beyond the image: the network knows its own borders."""
 
 
 def align(length: int) -> int:
     return -(-length // ALIGN) * ALIGN
 
 
-def tile_rows(box: Box) -> list[list[Box]]:
-    """Rows of nearly equal tiles. Their layout depends on the box alone, so every machine gives one result."""
+def tile_rows(box: Box, halo: int, image: Box) -> list[list[Tile]]:
+    """Rows of tiles that cover a box. The layout does not depend on the number of cores."""
     down, across = (-(-length // SIDE) for length in box.shape)
     if down * across < 8 and down * across % 2 and box.shape[0] >= 256:
         down += 1  # a few tiles must come out even between two cores
+    columns = _spans(box.left, box.right, across, halo, image.right)
     return [
-        [Box(top, left, bottom, right) for left, right in _spans(box.left, box.right, across)]
-        for top, bottom in _spans(box.top, box.bottom, down)
+        [Tile(Box(y, x, y_end, x_end), Box(top, left, bottom, right)) for x, x_end, left, right in columns]
+        for y, y_end, top, bottom in _spans(box.top, box.bottom, down, halo, image.bottom)
     ]
 
 
-def _spans(start: int, stop: int, count: int) -> list[tuple[int, int]]:
-    cuts = [align(start + (stop - start) * index // count) for index in range(1, count)]
-    return list(pairwise([start, *cuts, stop]))
+def _spans(start: int, stop: int, count: int, halo: int, length: int) -> list[tuple[int, int, int, int]]:
+    """Along one axis, where each tile's writing and its reading start and stop.
+
+    All read the same length once padded, because each new shape costs the engine time and memory.
+    """
+    first, last = max(0, (start - halo) // ALIGN * ALIGN), min(align(length), align(stop + halo))
+    size = align(-(-(last - first + 2 * halo * (count - 1)) // count))
+    reads = [*range(first, last - size, size - 2 * halo or 1), last - size]
+    cuts = [start, *(read + size - halo for read in reads[:-1]), stop]
+    return [(*span, read, min(length, read + size)) for span, read in zip(pairwise(cuts), reads, strict=True)]
 
 
 def samples(image: Box) -> list[Box]:

@@ -29,7 +29,15 @@ def statuses(planned):
 
 def test_a_folder_gives_its_photos_alone_in_natural_order(shoot):
     photos = shoot("IMG_9.JPG", "img_10.NEF", "Überblick.Tiff", "夜景.png")
-    shoot("IMG_9.xmp", "IMG_9.JPG.pp3", "._IMG_9.JPG", "IMG_9-denoised.JPG", "clip.mov", "sub.jpg/a.jpg")
+    shoot(
+        "IMG_9.xmp",
+        "IMG_9.JPG.pp3",
+        "._IMG_9.JPG",
+        "IMG_9-denoised.JPG",
+        "IMG_9-noise-map.png",
+        "clip.mov",
+        "sub.jpg/a.jpg",
+    )
     assert find_photos(Path()) == photos
 
 

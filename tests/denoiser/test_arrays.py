@@ -4,16 +4,19 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import hypothesis
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ungrain
 from ungrain import tiling
 from ungrain.controls import Controls
 from ungrain.denoiser import Denoiser
+from ungrain.engine.cpu import CpuEngine
 from ungrain.errors import InputError, ModelError
+from ungrain.models import locate
 from ungrain.tiling import Box
 
 DTYPES = ["uint8", "uint16", ">u2", "float16", "float32", "float64"]
@@ -138,17 +141,24 @@ def test_a_grey_mask_is_a_lower_strength():
     )
 
 
-@given(st.integers(0, 3000), st.integers(0, 3000), st.integers(1, 2500), st.integers(1, 2500))
-def test_tiles_cover_a_box_once_and_read_on_the_grid(top, left, height, width):
-    box, image = Box(top, left, top + height, left + width), Box(0, 0, 5500, 5500)
-    count = np.zeros(box.shape, np.uint8)
-    for tile in (tile for row in tiling.tile_rows(box) for tile in row):
-        count[tile.within(box)] += 1
-        source = tile.with_halo(32, image)
-        assert min(tile.shape) > 0
+@given(st.lists(st.integers(0, 40) | st.integers(0, 2500), min_size=6, max_size=6), st.sampled_from([32, 48]))
+@hypothesis.example([0, 0, 9, 60000, 0, 0], 32)
+@settings(max_examples=300)
+def test_tiles_cover_a_box_once_and_read_one_shape_on_the_grid(lengths, halo):
+    top, left, height, width, below, beside = lengths
+    box = Box(top, left, top + height + 1, left + width + 1)
+    image = Box(0, 0, box.bottom + below, box.right + beside)
+    count, shapes = np.zeros(box.shape, np.uint8), set()
+    for part, source in (tile for row in tiling.tile_rows(box, halo, image) for tile in row):
+        count[part.within(box)] += 1
+        shapes.add(tuple(map(tiling.align, source.shape)))
+        assert min(part.shape) > 0
         assert source.top % 16 == source.left % 16 == 0
-        assert source.top <= max(0, tile.top - 32) and source.right >= min(5500, tile.right + 32)
+        for axis in (0, 1):
+            assert 0 <= source[axis] <= max(0, part[axis] - halo)
+            assert image[axis + 2] >= source[axis + 2] >= min(image[axis + 2], part[axis + 2] + halo)
     assert (count == 1).all()
+    assert len(shapes) == 1
 
 
 def test_bands_join_to_the_whole_and_can_be_abandoned(monkeypatch):
@@ -207,3 +217,22 @@ def test_denoising_needs_no_torch_and_opens_no_connection(tmp_path, example):
     )
     assert (tmp_path / "out.jpg").exists()
     assert not (tmp_path / "intel").exists(), "telemetry keeps its identifier there"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="sets the cache folder as Linux does")
+def test_the_cache_changes_nothing_when_missing_damaged_or_unwritable(tmp_path, monkeypatch):
+    def result(cache):
+        monkeypatch.setenv("XDG_CACHE_HOME", str(cache))
+        monkeypatch.setattr(
+            "ungrain.denoiser.load_engine", lambda model, device: CpuEngine(locate(model).resolve())
+        )
+        return ungrain.denoise(noisy((40, 50, 3), "float32"))
+
+    expected = result(tmp_path)
+    (blob,) = tmp_path.glob("ungrain/*/residual")
+    written = blob.stat().st_mtime_ns
+    np.testing.assert_array_equal(result(tmp_path), expected)
+    assert blob.stat().st_mtime_ns == written
+    blob.write_bytes(blob.read_bytes()[:-1000])
+    np.testing.assert_array_equal(result(tmp_path), expected)
+    np.testing.assert_array_equal(result(blob / "under a file"), expected)

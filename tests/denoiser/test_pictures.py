@@ -157,7 +157,7 @@ def test_the_noise_map_is_a_standard_deviation(model, sigma):
 @pytest.mark.parametrize("name", ["chelsea", "grass"])
 def test_clean_fur_and_grass_are_nearly_unchanged(denoise, name):
     clean = getattr(samples, name)()
-    assert psnr(denoise(clean), clean) > 38
+    assert rms(denoise(clean), clean) < 3.2  # 38 dB
 
 
 def test_a_sky_does_not_turn_to_bands(denoise):

@@ -174,7 +174,9 @@ def test_two_processes_train_one_model(material, tmp_path, run):
 
 
 def test_the_trainer_needs_neither_pyvips_nor_openvino(material, tmp_path):
-    script = "import sys; sys.modules.update(pyvips=None, openvino=None); from ungrain.cli import main; sys.exit(main())"
+    script = (
+        "import sys, ungrain.cli as c; sys.modules.update(pyvips=None, openvino=None); sys.exit(c.main())"
+    )
     subprocess.run([sys.executable, "-c", script, *command(material, tmp_path, "--steps", "1")], check=True)
     assert (tmp_path / "model.onnx").exists()
 

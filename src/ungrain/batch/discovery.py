@@ -60,7 +60,7 @@ def is_photo(path: Path) -> bool:
 
 def is_result(path: Path) -> bool:
     """Whether the name is one that ungrain gives to a result beside its input."""
-    return path.stem.lower().endswith(files.MARK)
+    return path.stem.lower().endswith((files.MARK, files.MAP_MARK))
 
 
 def _is_hidden(entry: os.DirEntry[str]) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 
 PATTERNS = ("RGGB", "BGGR", "GRBG", "GBRG")
 
-# Malvar, He and Cutler (2004): a missing colour is its bilinear estimate plus a share of the known one's Laplacian.
+# Malvar, He and Cutler (2004): the bilinear estimate, plus a share of the known colour's Laplacian.
 _GREEN = (
     np.array([[0, 0, -1, 0, 0], [0, 0, 2, 0, 0], [-1, 2, 4, 2, -1], [0, 0, 2, 0, 0], [0, 0, -1, 0, 0]]) / 8
 )
@@ -58,7 +58,7 @@ def bilinear(raw: np.ndarray, pattern: str) -> np.ndarray:
 
 
 def directional(raw: np.ndarray, pattern: str) -> np.ndarray:
-    """Green along the smoother direction (Hamilton and Adams), which turns noise into a raw converter's mazes."""
+    """Green along the smoother direction (Hamilton and Adams), which turns noise into mazes."""
     red, green, blue = _sites(pattern, *raw.shape)
     guess, slope, bend = np.array([[[-1, 2, 2, 2, -1]], [[0, -4, 0, 4, 0]], [[-4, 0, 8, 0, -4]]]) / 4
     rough_rows = np.abs(_filter(raw, slope)) + np.abs(_filter(raw, bend))

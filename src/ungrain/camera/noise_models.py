@@ -19,7 +19,7 @@ GAUSSIAN_RANGE = 0.13
 
 def draw_camera(model: NoiseModel, rng: np.random.Generator, curves: Sequence[Response] = ()) -> Camera:
     """A random camera, whose response is one of ``curves`` or, without any, from a parametric family."""
-    return model(rng, curves[rng.integers(len(curves))] if curves else parametric(rng))
+    return model(rng, curves[int(rng.integers(len(curves)))] if curves else parametric(rng))
 
 
 def paper(rng: np.random.Generator, response: Response, *, shot_noise: bool, isp: bool, jpeg: bool) -> Camera:

@@ -53,9 +53,9 @@ class Camera:
 class Shot(NamedTuple):
     noisy: np.ndarray
     clean: np.ndarray
-    """The input, after the edits (enlarging, black level, sharpening, grey) that a denoiser should not undo."""
+    """The input, after the edits that a denoiser should not undo: size, black level, sharpening, grey."""
     sigma: np.ndarray
-    """The paper's label: the noise's standard deviation in irradiance, for each channel, before the mosaic."""
+    """The paper's label: each channel's standard deviation in irradiance, before the mosaic."""
 
 
 def shoot(clean: np.ndarray, camera: Camera, rng: np.random.Generator) -> Shot:

@@ -30,7 +30,7 @@ def _srgb(low: float, high: float) -> Response:
 
 SRGB = _srgb(0, 1)
 UNCLIPPED = _srgb(-1, 2)
-"""What the denoiser applies to linear data, such as a raw file: noise survives below black and above white."""
+"""What the denoiser applies to linear data: noise survives below black and above white."""
 
 
 def parametric(rng: np.random.Generator) -> Response:

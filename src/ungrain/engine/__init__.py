@@ -40,7 +40,7 @@ def load_engine(model: str | Path, device: str) -> Engine:
 
 @lru_cache(maxsize=4)
 def _load(path: Path, device: str, _modified: int, _process: int) -> Engine:
-    """A rewritten file is loaded afresh, and so is any model in a forked process, which inherits no threads."""
+    """A rewritten file is loaded afresh, and so is any in a forked process, which inherits no threads."""
     if device == "cpu":
         from ungrain.engine.cpu import CpuEngine
 

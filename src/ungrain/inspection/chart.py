@@ -7,6 +7,7 @@ import numpy as np
 import pyvips
 
 from ungrain import photo as photos
+from ungrain.files import MAP_MARK
 from ungrain.inspection.measure import Inspection
 from ungrain.inspection.pictures import COLOURS, LEVELS, heat
 from ungrain.photo import vips
@@ -21,7 +22,7 @@ def chart_target(photo: Path, output: Path | None) -> Path:
     """As for results, an ``output`` with an image's suffix is a file, and any other is a folder."""
     if output and output.suffix.lower() in photos.SUFFIXES and not output.is_dir():
         return output
-    return (output or photo.parent) / f"{photo.stem}-noise-map.png"
+    return (output or photo.parent) / f"{photo.stem}{MAP_MARK}.png"
 
 
 def write_chart(inspection: Inspection, target: Path) -> None:

@@ -7,10 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from ungrain.errors import PhotoError
-from ungrain.photo import exif, ifd, outgoing, raw, raw_tags, samples, tiff, vips
+from ungrain.photo import exif, ifd, raw, raw_tags, samples, tiff, vips
 from ungrain.photo import tiff_pixels as t
 from ungrain.photo.ifd import Directory
 from ungrain.photo.model import Photo
+from ungrain.strips import strip_rows
 
 _WHITE = 65535
 """Black is at 0, since darktable ignores the black level of a linear DNG."""
@@ -54,7 +55,7 @@ def write(photo: Photo, path: Path, *, depth: int | None = None) -> list[str]:
 
 
 def _samples(pixels: np.ndarray, sensor: raw.Sensor) -> Iterator[np.ndarray]:
-    rows = outgoing.strip_rows(pixels.shape[1])
+    rows = strip_rows(pixels.shape[1])
     for top in range(0, len(pixels), rows):
         recorded = sensor.recorded(pixels[top : top + rows])
         # Editors rebuild a highlight only where they find it saturated, so those must stay exactly so.

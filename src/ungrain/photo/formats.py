@@ -22,6 +22,7 @@ from ungrain import atomic
 from ungrain.errors import InputError, PhotoError, UngrainError
 from ungrain.photo import display, outgoing
 from ungrain.photo.model import MAX_PIXELS, Photo
+from ungrain.strips import gather
 
 PathLike = str | os.PathLike[str]
 
@@ -148,7 +149,7 @@ def write(
 def with_pixels(photo: Photo, strips: outgoing.Strips) -> Photo:
     """The photo with every frame's pixels replaced."""
     frames = [
-        replace(frame, pixels=outgoing.gather(strips(frame), frame.pixels.shape, frame.pixels.dtype))
+        replace(frame, pixels=gather(strips(frame), frame.pixels.shape, frame.pixels.dtype))
         for frame in photo.frames
     ]
     return replace(photo, frames=frames)

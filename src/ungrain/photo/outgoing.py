@@ -9,11 +9,10 @@ import numpy as np
 from ungrain.errors import InputError, PhotoError
 from ungrain.photo import display, exif, icc, orientation, photoshop, samples, xmp
 from ungrain.photo.model import LINEAR, Colour, Frame, Metadata, Photo
+from ungrain.strips import gather, regroup, strip_rows
 
 Strips = Callable[[Frame], Iterable[np.ndarray]]
 """Gives the pixels to write in place of a frame's own, as full-width strips from the top down."""
-
-_STRIP_PIXELS = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -78,35 +77,6 @@ class Job:
     def lossless(self) -> bool:
         """For formats with both modes: nothing is lost unless the source was lossy or the user asks."""
         return self.quality == 100 if self.quality else not self.photo.lossy
-
-
-def strip_rows(width: int, multiple: int = 1) -> int:
-    """A height at which a strip's temporary copies stay small."""
-    return max(1, _STRIP_PIXELS // width // multiple) * multiple
-
-
-def regroup(strips: Iterable[np.ndarray], rows: int) -> Iterator[np.ndarray]:
-    """Cut and join strips so that all but the last have ``rows`` rows."""
-    held: list[np.ndarray] = []
-    missing = rows
-    for strip in strips:
-        while len(strip) >= missing:
-            yield np.concatenate([*held, strip[:missing]]) if held else strip[:missing]
-            held, strip, missing = [], strip[missing:], rows
-        if len(strip):
-            held.append(strip)
-            missing -= len(strip)
-    if held:
-        yield np.concatenate(held)
-
-
-def gather(strips: Iterable[np.ndarray], shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
-    """Join strips without holding them all beside the result."""
-    whole, top = np.empty(shape, dtype), 0
-    for strip in strips:
-        whole[top : top + len(strip)] = strip
-        top += len(strip)
-    return whole
 
 
 def prepare(photo: Photo, able: Abilities, strips: Strips, quality: int | None, depth: int | None) -> Job:

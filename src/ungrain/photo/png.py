@@ -10,7 +10,8 @@ import numpy as np
 from ungrain.errors import PhotoError
 from ungrain.photo import display, exif, icc, photoshop, samples, vips
 from ungrain.photo.model import Colour, Frame, Metadata, Native, Photo, check_size
-from ungrain.photo.outgoing import Abilities, Job, Page, strip_rows
+from ungrain.photo.outgoing import Abilities, Job, Page
+from ungrain.strips import strip_rows
 
 NAME = "PNG"
 ABILITIES = Abilities(

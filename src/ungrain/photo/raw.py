@@ -16,9 +16,10 @@ import numpy as np
 
 from ungrain import colour
 from ungrain.errors import PhotoError, needs_extra
-from ungrain.photo import ifd, outgoing, raw_opcodes, raw_tags, samples
+from ungrain.photo import ifd, raw_opcodes, raw_tags, samples
 from ungrain.photo.model import LINEAR, Frame, Native, Photo, check_size
 from ungrain.photo.tiff_pixels import COMPRESSION
+from ungrain.strips import gather, regroup, strip_rows
 
 with needs_extra("raw", "Camera raw"):
     import rawpy
@@ -99,12 +100,12 @@ def develop(photo: Photo) -> Photo:
     matrix = sensor.to_srgb.T * 2**stops
 
     def strips() -> Iterator[np.ndarray]:
-        for strip in outgoing.regroup([frame.pixels], outgoing.strip_rows(frame.pixels.shape[1])):
+        for strip in regroup([frame.pixels], strip_rows(frame.pixels.shape[1])):
             # Where one channel saturates, the others must stop too, or highlights turn pink.
             balanced = np.minimum((strip - sensor.lift) / sensor.brightening, 1)
             yield samples.cast(colour.encode(balanced @ matrix), np.uint16)
 
-    pixels = outgoing.gather(strips(), frame.pixels.shape, np.dtype(np.uint16))
+    pixels = gather(strips(), frame.pixels.shape, np.dtype(np.uint16))
     developed = Frame(pixels, orientation=frame.orientation, metadata=frame.metadata)
     return replace(photo, frames=[developed], raw=None)
 

@@ -11,7 +11,8 @@ from ungrain.photo import exif, ifd, photoshop, samples
 from ungrain.photo import tiff_pixels as t
 from ungrain.photo.ifd import Directory, Layout, Tag
 from ungrain.photo.model import LINEAR, Colour, Frame, Metadata, Native, Photo, check_size
-from ungrain.photo.outgoing import Abilities, Job, Page, strip_rows
+from ungrain.photo.outgoing import Abilities, Job, Page
+from ungrain.strips import strip_rows
 
 NAME = "TIFF"
 ABILITIES = Abilities(

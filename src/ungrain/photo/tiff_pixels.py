@@ -13,7 +13,7 @@ import numpy as np
 from ungrain.errors import PhotoError, needs_extra
 from ungrain.photo import ifd, vips
 from ungrain.photo.ifd import Directory, Layout
-from ungrain.photo.outgoing import strip_rows
+from ungrain.strips import strip_rows
 
 WIDTH, HEIGHT, BITS, COMPRESSION, PHOTOMETRIC = 256, 257, 258, 259, 262
 STRIP_OFFSETS, SAMPLES, ROWS_PER_STRIP, STRIP_SIZES, PLANAR, PREDICTOR = 273, 277, 278, 279, 284, 317

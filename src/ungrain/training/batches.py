@@ -49,7 +49,7 @@ class Batches(torch.utils.data.Dataset):
             (self.photos.clean, self.photos.pairs) if stage.all_scenes else (self.clean, self.pairs)
         )
         count = stage.batch // self.data.views
-        # Real photos, or whole real batches, are dealt out evenly: one whenever the running total passes a unit.
+        # Real photos, or whole real batches, are dealt evenly: one each time their total passes a unit.
         turns = [step] * count if self.data.alternate else range(step * count, (step + 1) * count)
         sources = [pairs if int((turn + 1) * self.real) > int(turn * self.real) else clean for turn in turns]
         items = [source[rng.integers(len(source))] for source in sources]

@@ -1,4 +1,4 @@
-"""The paper's three losses, and ours. Every term is a mean, so batch and patch size do not change the balance."""
+"""The paper's three losses, and ours. Every term is a mean, so batch size does not change the balance."""
 
 import torch
 from torch import Tensor, nn
@@ -23,12 +23,12 @@ def total_variation(sigma: Tensor) -> Tensor:
 
 
 def log_mse(result: Tensor, target: Tensor) -> Tensor:
-    """mean(log(each patch's MSE + 4e-5)): PSNR, so that light noise counts as much as heavy, up to about 44 dB."""
+    """mean(log(each patch's MSE + 4e-5)): light noise counts as much as heavy, up to about 44 dB."""
     return torch.log((result - target).square().mean((1, 2, 3)) + 4e-5).mean()
 
 
 def measure_noise(noise: Tensor) -> Tensor:
-    """The label for our estimator: RMS of luma and chroma in ``noisy - clean`` around each cell, at each scale."""
+    """Our estimator's label: RMS of luma and chroma in ``noisy - clean`` around each cell, at each scale."""
     ycc = to_ycc(noise)
     levels = []
     for scale in SCALES:

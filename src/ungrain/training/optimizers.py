@@ -11,7 +11,7 @@ from ungrain.training.recipe import Recipe
 
 
 def orthogonalise(matrices: Tensor) -> Tensor:
-    """Bring the singular values of a stack of matrices near 1, by Newton-Schulz steps (Jordan et al. 2024)."""
+    """Bring each matrix's singular values near 1, by Newton-Schulz steps (Jordan et al. 2024)."""
     if matrices.shape[1] > matrices.shape[2]:
         return orthogonalise(matrices.mT).mT
     x = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
@@ -49,7 +49,7 @@ class Muon(torch.optim.Optimizer):
 
 
 def build_optimizers(network: nn.Module, recipe: Recipe) -> list[torch.optim.Optimizer]:
-    """The loop sets the learning rate. Muon takes the inner kernels; biases and output layers stay with Adam."""
+    """The loop sets the rate. Muon takes the inner kernels; biases and output layers stay with Adam."""
     parameters = list(network.parameters())
     if recipe.optimizer == "adam":
         return [torch.optim.AdamW(parameters, weight_decay=recipe.weight_decay)]

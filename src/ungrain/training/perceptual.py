@@ -14,7 +14,7 @@ BLOCKS = ((0, 2), (5, 7), (10, 12, 14))
 
 
 class Perceptual(nn.Module):
-    """Downloads the ImageNet weights from Hugging Face on first use. Only a recipe that asks for it builds this."""
+    """Downloads the ImageNet weights from Hugging Face on first use, if a recipe asks for this loss."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -92,7 +92,7 @@ def scenes(names: list[str]) -> list[str]:
 
 
 def split(items: list[Item], share: float) -> tuple[list[Item], list[Item]]:
-    """Training and validation items with no scene in both. The seed is fixed, so that runs can be compared."""
+    """Training and validation items with no scene in both. The seed is fixed, so that runs compare."""
     names = list(dict.fromkeys(item.scene for item in items))
     count = min(len(names) - 1, max(1, round(share * len(names)))) if share and names else 0
     held = {names[index] for index in np.random.default_rng(0).permutation(len(names))[:count]}

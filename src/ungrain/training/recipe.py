@@ -84,7 +84,7 @@ class Recipe(Table):
         return sum(stage.steps for stage in self.stages)
 
     def at(self, progress: float) -> tuple[Stage, float]:
-        """The stage and learning rate at a share of the run. A budget stretches or shrinks all stages alike."""
+        """The stage and learning rate at a share of the run. A budget scales all stages alike."""
         position = progress * self.steps
         for stage in self.stages[:-1]:
             if position < stage.steps:

@@ -21,7 +21,7 @@ def cut(pixels: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Look:
-    """How one photo is varied. Published photos are downsized and bright; noisy ones are soft and often dark."""
+    """How one photo is varied. Published photos are sharp and bright; noisy ones are soft and often dark."""
 
     zoom: float = 1.0
     softness: float = 0.0
@@ -63,7 +63,7 @@ class Look:
 
 
 def _overprint(patch: np.ndarray, zoom: float, rng: np.random.Generator) -> np.ndarray:
-    """Flat colours and lettering: signs, labels and charts are common in life and rare in the training photos."""
+    """Flat colours and lettering: signs and labels are common in life and rare in the training photos."""
     size = len(patch)
     for layer in range(rng.integers(2, 6)):
         ink = np.zeros((size, size), np.uint8)
