@@ -7,7 +7,14 @@ from hypothesis import strategies as st
 from ungrain.networks import Output
 from ungrain.networks.base import to_ycc
 from ungrain.training.batches import Batch
-from ungrain.training.losses import Objective, asymmetric, measure_noise, target_at_strength, total_variation
+from ungrain.training.losses import (
+    Objective,
+    asymmetric,
+    measure_noise,
+    squared_error,
+    target_at_strength,
+    total_variation,
+)
 from ungrain.training.recipe import load_recipe
 
 
@@ -34,6 +41,14 @@ def test_under_estimating_costs_more():
 def test_total_variation_of_a_ramp():
     y, x = torch.meshgrid(torch.arange(4.0), torch.arange(6.0), indexing="ij")
     assert total_variation((2 * x + 3 * y)[None, None]) == 13
+
+
+def test_drift_weighs_shifts_and_grids_but_hardly_noise():
+    shift = torch.full((1, 3, 64, 64), 0.1)
+    grid = shift * torch.tensor([1.0, -1.0]).repeat(32)
+    noise = 0.1 * torch.randn(shift.shape, generator=torch.Generator().manual_seed(0))
+    errors = squared_error(torch.cat([shift, grid, noise]), 5)
+    assert errors.tolist() == pytest.approx([0.06, 0.06, 0.01], rel=0.06)
 
 
 def test_the_papers_terms_do_not_depend_on_the_batch_size():

@@ -87,7 +87,7 @@ class Batches(torch.utils.data.Dataset):
 
     def _synthetic(self, pixels: np.ndarray, size: int, rng: np.random.Generator) -> list[Shot]:
         noise_free = rng.random() < self.data.noise_free
-        look = Look.draw(rng, sharp=noise_free) if self.data.vary_scenes else Look()
+        look = Look.draw(rng, noise_free=noise_free) if self.data.vary_scenes else Look()
         patches = [look.patch(pixels, size, rng) for _ in range(self.data.views)]
         if noise_free:
             patches = [np.rint(patch * 255) / 255 for patch in patches]

@@ -22,9 +22,18 @@ def total_variation(sigma: Tensor) -> Tensor:
     return sigma.diff(dim=3).square().mean() + sigma.diff(dim=2).square().mean()
 
 
-def log_mse(result: Tensor, target: Tensor) -> Tensor:
+def squared_error(error: Tensor, drift: Tensor | float = 0) -> Tensor:
+    """Each patch's MSE, plus ``drift`` times that of its means by quarter and by place in a 2x2 block.
+
+    A shift of colour or a fine grid adds little to the MSE, yet is the first thing that an eye finds.
+    """
+    means = F.adaptive_avg_pool2d(F.pixel_unshuffle(error, 2), 2)
+    return error.square().mean((1, 2, 3)) + drift * means.square().mean((1, 2, 3))
+
+
+def log_mse(errors: Tensor) -> Tensor:
     """mean(log(each patch's MSE + 4e-5)): light noise counts as much as heavy, up to about 44 dB."""
-    return torch.log((result - target).square().mean((1, 2, 3)) + 4e-5).mean()
+    return torch.log(errors + 4e-5).mean()
 
 
 def measure_noise(noise: Tensor) -> Tensor:
@@ -65,9 +74,8 @@ class Objective(nn.Module):
         target, varied = batch.clean.clone(), (batch.strength != 1).flatten(1).any(1)
         if varied.any():
             target[varied] = target_at_strength(Batch(*(tensor[varied] for tensor in batch)), level[varied])
-        terms = {
-            "reconstruction": (log_mse if weights.reconstruction == "log-mse" else F.mse_loss)(result, target)
-        }
+        errors = squared_error(result - target, weights.drift * batch.synthetic)
+        terms = {"reconstruction": log_mse(errors) if weights.reconstruction == "log-mse" else errors.mean()}
         if output.sigma is not None:
             if self.measured:
                 sigma = loudness(output.sigma)

@@ -45,6 +45,8 @@ class Data(Table):
 
 class Loss(Table):
     reconstruction: Literal["mse", "log-mse"] = "mse"
+    drift: Weight = 0.0
+    """Further weight on shifts of colour, in synthetic patches: the sides of a real pair differ a little."""
     alpha: Share = 0.3
     asymmetric: Weight = 0.5
     tv: Weight = 0.05
