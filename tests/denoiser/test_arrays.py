@@ -1,5 +1,6 @@
 import multiprocessing
 import os
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -179,9 +180,10 @@ def test_several_threads_at_once():
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-def test_a_forked_process_can_denoise():
+def test_a_forked_process_can_denoise(tmp_path):
     image = noisy((40, 40, 3))
-    expected = ungrain.denoise(image)
+    for name in "abcd":  # a full cache of engines, of which the child must free none
+        expected = ungrain.denoise(image, model=shutil.copy(locate("fast"), tmp_path / f"{name}.onnx"))
     with multiprocessing.get_context("fork").Pool(1) as pool:
         np.testing.assert_array_equal(pool.apply_async(ungrain.denoise, (image,)).get(120), expected)
 

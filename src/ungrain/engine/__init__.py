@@ -1,8 +1,9 @@
 """Engines run a model file on one tile at a time: OpenVINO on the CPU, PyTorch on a GPU."""
 
 import os
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from threading import Lock
 
@@ -35,12 +36,17 @@ def load_engine(model: str | Path, device: str) -> Engine:
         raise InputError(f"device must be cpu, cuda or mps, not {device!r}")
     path = locate(model).resolve()
     with _loading:
-        return _load(path, device, path.stat().st_mtime_ns, os.getpid())
+        return _loader(os.getpid())(path, device, path.stat().st_mtime_ns)
 
 
-@lru_cache(maxsize=4)
-def _load(path: Path, device: str, _modified: int, _process: int) -> Engine:
-    """A rewritten file is loaded afresh, and so is any in a forked process, which inherits no threads."""
+@cache
+def _loader(_process: int) -> Callable[[Path, str, int], Engine]:
+    """A forked process inherits engines but not their threads, so it must neither use nor free them."""
+    return lru_cache(maxsize=4)(_load)
+
+
+def _load(path: Path, device: str, _modified: int) -> Engine:
+    """The time is part of the cache's key, so that a rewritten file is loaded afresh."""
     if device == "cpu":
         from ungrain.engine.cpu import CpuEngine
 
