@@ -4,8 +4,6 @@ The ranges are fixed, and the network learns to fill them and to bear the roundi
 rounding as if it were not there. The float weights stay the master copy, and are rounded as they are used.
 """
 
-from typing import Any
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -17,7 +15,7 @@ WEIGHT_LIMIT = 63
 def _activation(x: Tensor, step: float, low: int, high: int) -> Tensor:
     if torch.jit.is_tracing():  # this form exports as QuantizeLinear and DequantizeLinear
         return torch.fake_quantize_per_tensor_affine(x, step, 0, low, high)
-    clipped = F.hardtanh(x.float(), low * step, high * step)
+    clipped = F.hardtanh(x, low * step, high * step)
     clipped.data.div_(step).round_().mul_(step)
     return clipped
 
@@ -45,24 +43,3 @@ class Conv(nn.Conv2d):
             weight = self.weight.clone()
             weight.data.div_(step[:, None, None, None]).round_().mul_(step[:, None, None, None])
         return self._conv_forward(x, weight, self.bias)
-
-
-class _Shuffle(torch.autograd.Function):
-    @staticmethod
-    def forward(_: Any, x: Tensor) -> Tensor:
-        return _shuffle(x)
-
-    @staticmethod
-    def symbolic(graph: Any, x: Any) -> Any:
-        return graph.op("DepthToSpace", x, blocksize_i=2, mode_s="DCR")
-
-
-def _shuffle(x: Tensor) -> Tensor:
-    batch, channels, height, width = x.shape
-    blocks = x.permute(0, 2, 3, 1).reshape(batch, height, width, 2, channels // 2).transpose(2, 3)
-    return blocks.reshape(batch, 2 * height, 2 * width, channels // 4).permute(0, 3, 1, 2)
-
-
-def depth_to_space(x: Tensor) -> Tensor:
-    """Four runs of channels become a 2x2 block. Unlike `pixel_shuffle`'s order, this one moves whole runs."""
-    return _Shuffle.apply(x) if torch.jit.is_tracing() else _shuffle(x)

@@ -65,7 +65,7 @@ def save_model(
     with warnings.catch_warnings(action="ignore"):
         # The tracing exporter keeps each weight under its own name, which `load_model` relies on.
         torch.onnx.export(
-            _Exported(network),
+            _Exported(network).eval(),
             tuple(inputs.values()),
             buffer,  # type: ignore[arg-type]
             input_names=list(inputs),
@@ -81,7 +81,8 @@ def save_model(
     inputs, outputs = example(network, 16, 48)
     results = ReferenceEvaluator(model).run(None, {name: tensor.numpy() for name, tensor in inputs.items()})
     for (name, expected), result in zip(outputs.items(), results, strict=True):
-        if not np.allclose(result, expected.numpy(), rtol=1e-3, atol=1e-4):
+        # An 8-bit layer may round a value the other way, so the outputs are compared as wholes.
+        if not np.linalg.norm(result - expected.numpy()) <= 0.01 * expected.norm().item():
             raise ModelError(f"the exported model's {name} differs from PyTorch's")
     with writing(path) as partial:
         partial.write_bytes(model.SerializeToString())

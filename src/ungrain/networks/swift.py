@@ -1,6 +1,6 @@
 """Our network: CBDNet's two stages, rebuilt so that little arithmetic and little training go far.
 
-* Nothing runs at full size: each 2x2 block of pixels becomes 12 channels of luma and chroma.
+* Nothing runs at full size: each 2x2 block of pixels becomes 4 channels of luma and 8 of chroma.
 * The U-Net sees detail (the image less its local mean) divided by the noise level plus some of the local
   contrast. Light and heavy noise then look alike, edges stay in range, and zero padding cannot tint a border.
 * The estimator pools what flat areas show over the whole photo, by brightness, so that it can tell noise
@@ -18,8 +18,9 @@ from torch.nn import functional as F
 
 from ungrain.colour import FROM_YCC, TO_YCC
 from ungrain.models import CELL
-from ungrain.networks.base import Depth, Network, Output, Width, enlarge, local_mean
-from ungrain.networks.eight_bit import Conv, depth_to_space, rectified, signed
+from ungrain.networks.base import Depth, Network, Output, Width, enlarge, from_ycc, local_mean
+from ungrain.networks.eight_bit import Conv, rectified, signed
+from ungrain.networks.layout import depth_to_space, from_rows, to_rows
 
 SCALES = (1, 2, 4)
 """The map holds luma and chroma noise after averaging over squares of these sizes: a coarse spectrum."""
@@ -27,7 +28,16 @@ FAINT = 1e-3
 """Noise this far below white is invisible. It is added before any logarithm."""
 FLOOR = 3e-3
 """Added to the noise level before dividing by it."""
+MODERATE, HEAVY = 0.03, 0.07
+"""Luma plus chroma noise between which `Tone` fades in. It learns at every level, but under light noise its
+shift is a level or two that differs from camera to camera, so colours are best left as they are."""
 BINS = 6
+PACKED = 16
+"""Channels at half size. Four are zero: CPUs take 16 at a time, and would take 12 one by one."""
+BLOCK = (2, 6)
+"""2x2 pixels, in rows of interleaved RGB."""
+WINDOW = 7
+"""The U-Net cannot change the mean colour over this many cells."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +45,7 @@ class SwiftConfig:
     kind: Literal["swift"] = "swift"
     widths: tuple[Width, Width, Width, Width] = (32, 48, 64, 96)
     """Channels at 1/2, 1/4, 1/8 and 1/16 size."""
-    encoder: tuple[Depth, Depth, Depth, Depth] = (1, 1, 1, 1)
+    encoder: tuple[Depth, Depth, Depth, Depth] = (1, 2, 1, 1)
     """Residual blocks at each size."""
     decoder: tuple[Depth, Depth, Depth] = (1, 1, 1)
     estimator: Width = 32
@@ -78,7 +88,7 @@ class Estimator(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.fine, self.coarse = conv(12, 16, bias=False), conv(12, 16, bias=False)
+        self.fine, self.coarse = conv(PACKED, 16, bias=False), conv(12, 16, bias=False)
         self.local = nn.Sequential(conv(35, width, 1), nn.ReLU(), Block(width), nn.ReLU())
         self.evidence, self.trust = conv(width, 16, 1), conv(width, 1, 1)
         self.head = nn.Sequential(conv(width + 32, width, 1), nn.ReLU(), Block(width))
@@ -113,7 +123,7 @@ class Estimator(nn.Module):
 
 
 class UNet(nn.Module):
-    """Detail at 1/2 size and context at 1/8 size in; a correction for each of the 12 channels out."""
+    """Detail at 1/2 size and context at 1/8 size in; a correction for each packed channel out."""
 
     def __init__(self, config: SwiftConfig) -> None:
         super().__init__()
@@ -125,12 +135,12 @@ class UNet(nn.Module):
                 for level, count in enumerate(counts)
             )
 
-        self.stem = Conv(12, widths[0], 3, padding=1)
+        self.stem = Conv(PACKED, widths[0], 3, padding=1)
         self.context = conv(8 + 2 * len(SCALES), widths[2])
         self.encoder, self.decoder = blocks(config.encoder), blocks(config.decoder)
         self.down = nn.ModuleList(Conv(a, b, 2, 2) for a, b in pairwise(widths))
         self.up = nn.ModuleList(Conv(b, 4 * a, 1, bias=False) for a, b in pairwise(widths))
-        self.head, self.share = Conv(widths[0], 12, 3, padding=1), Conv(widths[0], 12, 1)
+        self.head, self.share = Conv(widths[0], PACKED, 3, padding=1), Conv(widths[0], PACKED, 1)
         self.head.weight.data *= 0.1
         self.share.weight.data *= 0.3
         nn.init.ones_(self.share.get_parameter("bias"))
@@ -147,6 +157,32 @@ class UNet(nn.Module):
         return self.head(x) - torch.sigmoid(self.share(x)) * detail
 
 
+class Tone(nn.Module):
+    """Noise that was clipped, or bent by a tone curve, moves a colour's mean. This says how far back it goes.
+
+    It is kept apart, and blind to detail, since a U-Net that may shift colours also does so by mistake.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(
+            conv(9 + 4 * len(SCALES), 48, 1), nn.ReLU(), conv(48, 48, 1), nn.ReLU(), conv(48, 3, 1)
+        )
+        for weight in self.layers[-1].parameters():
+            nn.init.zeros_(weight)
+
+    def forward(self, colour: Tensor, sigma: Tensor) -> Tensor:
+        unclipped, noise = from_ycc(colour), sigma[:, :1] + sigma[:, 1:2] + FAINT
+        rgb = unclipped.clamp(0, 1)
+        clipping = [noise / (noise + room) for room in (rgb, 1 - rgb)]
+        features = torch.cat([2 * rgb - 1, *clipping, loudness(sigma), 4 * sigma / noise - 1], 1)
+        shift = self.layers(features) * noise * noise / (noise + 0.1)
+        if self.training:
+            return shift
+        beyond = (unclipped - rgb).abs().sum(1, keepdim=True)  # past black or white, nothing was clipped
+        return shift * ((noise - beyond - MODERATE) / (HEAVY - MODERATE)).clamp(0, 1)
+
+
 class Swift(Network):
     halo = 32
     separate_strengths = True
@@ -154,23 +190,19 @@ class Swift(Network):
     def __init__(self, config: SwiftConfig) -> None:
         super().__init__()
         self.estimator, self.unet = Estimator(config.estimator), UNet(config)
+        self.tone = Tone()
 
-        def fixed(matrix: Tensor, block: Tensor, size: int = 1) -> Tensor:
-            kernel = torch.kron(matrix.contiguous(), block)
-            return nn.Buffer(kernel.view(len(kernel), -1, size, size), persistent=False)
-
-        # Convolutions with fixed weights turn 2x2 RGB pixels into 4 luma and 8 chroma channels, and back.
-        self.pack = fixed(torch.tensor(TO_YCC), torch.eye(4), 2)
-        self.unpack = fixed(torch.tensor(FROM_YCC).T, torch.eye(4), 2)
-        self.mean = fixed(torch.eye(3), torch.full((1, 4), 0.25))
-        self.pair_mean = fixed(torch.tensor([[1, 0, 0], [0, 0.5, 0.5]]), torch.full((1, 4), 0.25))
+        self.pack, self.unpack = packing(torch.tensor(TO_YCC)), packing(torch.tensor(FROM_YCC).T)
+        self.mean = averaging(torch.eye(3, 4))
+        self.pair_mean = averaging(torch.tensor([[1, 0, 0, 0], [0, 0.5, 0.5, 0]]))
 
     def forward(
         self, image: Tensor, strength: Tensor, profile: Tensor | None = None, views: int = 1
     ) -> Output:
         exact = partial(torch.autocast, image.device.type, enabled=False)
         with exact():
-            packed = F.conv2d(image, self.pack, stride=2)
+            packed = F.conv2d(to_rows(image), self.pack, stride=BLOCK)
+            packed = packed.contiguous(memory_format=torch.channels_last)
             colour = F.conv2d(F.avg_pool2d(packed, CELL // 2), self.mean)
             detail = packed - spread(colour)
             quarter = F.pixel_unshuffle(F.conv2d(detail, self.mean), 2)
@@ -183,14 +215,30 @@ class Swift(Network):
         unit = level + FLOOR + 0.25 * contrast
         blotches = (colour - local_mean(colour, 5)) / torch.cat([unit, unit[:, 1:]], 1)
         context = torch.cat([blotches * 0.25, 3 * colour.clamp(0, 1), loudness(told), 2 * level / unit], 1)
-        correction = self.unet(detail / spread(unit), context).float()
+        correction = self.unet(detail * spread(1 / unit), context).float()
         gate = level / (level + FAINT / 4)  # where the map is zero, nothing changes
         with exact():
-            residual = F.conv_transpose2d(correction * spread(unit * gate), self.unpack, stride=2)
+            scale = (unit * gate)[:, [0, 1, 1]]
+            drift = local_mean(F.conv2d(F.avg_pool2d(correction, CELL // 2), self.mean) * scale, WINDOW)
+            shift = self.tone(colour, sigma.detach()) * strength.clamp(max=1)[:, [0, 1, 1]]
+            change = correction * spread(scale) + spread(shift - drift * gate[:, [0, 1, 1]])
+            residual = from_rows(F.conv_transpose2d(change, self.unpack, stride=BLOCK))
         return Output(residual, sigma, sigma[:, :2], survey)
 
 
+def packing(matrix: Tensor) -> Tensor:
+    """A fixed kernel between a block's RGB and its 4 luma and 8 chroma channels."""
+    kernel = torch.einsum("kc,pq->kpqc", F.pad(matrix, (0, 0, 0, 1)), torch.eye(4))
+    return nn.Buffer(kernel.reshape(PACKED, 1, *BLOCK), persistent=False)
+
+
+def averaging(shares: Tensor) -> Tensor:
+    """A fixed kernel that mixes the means of each run of four packed channels."""
+    return nn.Buffer(shares.repeat_interleave(4, 1)[..., None, None] / 4, persistent=False)
+
+
 def spread(cells: Tensor) -> Tensor:
-    """Luma and chroma (one channel or two) for each cell, interpolated to the 12 channels at half size."""
+    """Luma and chroma (one channel or two) for each cell, interpolated to the packed channels."""
     channels = [cells[:, :1]] * 4 + [cells[:, 1:2]] * 4 + [cells[:, -1:]] * 4
+    channels += [0 * channels[0]] * 4
     return enlarge(torch.cat(channels, 1).contiguous(memory_format=torch.channels_last), CELL // 2)

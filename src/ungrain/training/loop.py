@@ -169,7 +169,7 @@ class Trainer:
 
     def _step(self, batch: Batch, rate: float) -> dict[str, float]:
         """Learn from one batch and return its loss terms, or nothing if it had to be skipped."""
-        self.network.zero_grad()
+        self.network.train().zero_grad()
         with torch.autocast(self.team.device.type, torch.bfloat16, enabled=self.team.native_bfloat16):
             output = self.network(batch.noisy, batch.strength, views=self.recipe.data.views)
         terms = self.objective(output, batch)
@@ -203,6 +203,7 @@ class Trainer:
 @torch.no_grad()
 def validate(network: Network, batches: list[Batch], team: Team) -> float:
     """Mean PSNR of the patches. Each counts up to 50 dB, so that noise-free ones do not swamp the mean."""
+    network.eval()
     errors = []
     for batch in (batch.to(team.device) for batch in batches):
         result = batch.noisy + network(batch.noisy, batch.strength, views=len(batch.noisy)).residual

@@ -22,7 +22,7 @@ def total_variation(sigma: Tensor) -> Tensor:
     return sigma.diff(dim=3).square().mean() + sigma.diff(dim=2).square().mean()
 
 
-def squared_error(error: Tensor, drift: Tensor | float = 0) -> Tensor:
+def squared_error(error: Tensor, drift: float = 0) -> Tensor:
     """Each patch's MSE, plus ``drift`` times that of its means by quarter and by place in a 2x2 block.
 
     A shift of colour or a fine grid adds little to the MSE, yet is the first thing that an eye finds.
@@ -74,7 +74,7 @@ class Objective(nn.Module):
         target, varied = batch.clean.clone(), (batch.strength != 1).flatten(1).any(1)
         if varied.any():
             target[varied] = target_at_strength(Batch(*(tensor[varied] for tensor in batch)), level[varied])
-        errors = squared_error(result - target, weights.drift * batch.synthetic)
+        errors = squared_error(result - target, weights.drift)
         terms = {"reconstruction": log_mse(errors) if weights.reconstruction == "log-mse" else errors.mean()}
         if output.sigma is not None:
             if self.measured:
