@@ -4,6 +4,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 
 class _Shuffle(torch.autograd.Function):
@@ -39,14 +40,22 @@ class _Reshape(torch.autograd.Function):
         return graph.op("Reshape", x, graph.op("Constant", value_t=torch.tensor(shape)))
 
 
-def _reshape_rows(x: Tensor, *row: int) -> Tensor:
-    return _Reshape.apply(x, 0, 0, *row) if torch.jit.is_tracing() else x.reshape(*x.shape[:2], *row)
+def _for_rows(kernel: Tensor) -> Tensor:
+    """A 2x2 kernel on RGB, as one on a single channel of interleaved RGB: how a photo lies in memory."""
+    return kernel.permute(0, 2, 3, 1).reshape(-1, 1, 2, 6)
 
 
-def to_rows(image: Tensor) -> Tensor:
-    """Bx3xHxW as one channel of interleaved RGB, Bx1xHx3W, which is how a photo already lies in memory."""
-    return _reshape_rows(image.permute(0, 2, 3, 1), -1)[:, None]
+def pack(image: Tensor, kernel: Tensor) -> Tensor:
+    """A convolution with a 2x2 kernel and stride. Its exported form needs no transposed copy of the image."""
+    if not torch.jit.is_tracing():
+        return F.conv2d(image, kernel, stride=2)
+    rows = _Reshape.apply(image.permute(0, 2, 3, 1), 0, 0, -1)
+    return F.conv2d(rows[:, None], _for_rows(kernel), stride=(2, 6))
 
 
-def from_rows(rows: Tensor) -> Tensor:
-    return _reshape_rows(rows.squeeze(1), -1, 3).permute(0, 3, 1, 2)
+def unpack(packed: Tensor, kernel: Tensor) -> Tensor:
+    """The transpose of `pack`."""
+    if not torch.jit.is_tracing():
+        return F.conv_transpose2d(packed, kernel, stride=2)
+    rows = F.conv_transpose2d(packed, _for_rows(kernel), stride=(2, 6)).squeeze(1)
+    return _Reshape.apply(rows, 0, 0, -1, 3).permute(0, 3, 1, 2)

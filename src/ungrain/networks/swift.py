@@ -20,7 +20,7 @@ from ungrain.colour import FROM_YCC, TO_YCC
 from ungrain.models import CELL
 from ungrain.networks.base import Depth, Network, Output, Width, enlarge, from_ycc, local_mean
 from ungrain.networks.eight_bit import Conv, rectified, signed
-from ungrain.networks.layout import depth_to_space, from_rows, to_rows
+from ungrain.networks.layout import depth_to_space, pack, unpack
 
 SCALES = (1, 2, 4)
 """The map holds luma and chroma noise after averaging over squares of these sizes: a coarse spectrum."""
@@ -34,8 +34,6 @@ shift is a level or two that differs from camera to camera, so colours are best 
 BINS = 6
 PACKED = 16
 """Channels at half size. Four are zero: CPUs take 16 at a time, and would take 12 one by one."""
-BLOCK = (2, 6)
-"""2x2 pixels, in rows of interleaved RGB."""
 WINDOW = 7
 """The U-Net cannot change the mean colour over this many cells."""
 
@@ -201,8 +199,7 @@ class Swift(Network):
     ) -> Output:
         exact = partial(torch.autocast, image.device.type, enabled=False)
         with exact():
-            packed = F.conv2d(to_rows(image), self.pack, stride=BLOCK)
-            packed = packed.contiguous(memory_format=torch.channels_last)
+            packed = pack(image, self.pack)
             colour = F.conv2d(F.avg_pool2d(packed, CELL // 2), self.mean)
             detail = packed - spread(colour)
             quarter = F.pixel_unshuffle(F.conv2d(detail, self.mean), 2)
@@ -222,14 +219,14 @@ class Swift(Network):
             drift = local_mean(F.conv2d(F.avg_pool2d(correction, CELL // 2), self.mean) * scale, WINDOW)
             shift = self.tone(colour, sigma.detach()) * strength.clamp(max=1)[:, [0, 1, 1]]
             change = correction * spread(scale) + spread(shift - drift * gate[:, [0, 1, 1]])
-            residual = from_rows(F.conv_transpose2d(change, self.unpack, stride=BLOCK))
+            residual = unpack(change, self.unpack)
         return Output(residual, sigma, sigma[:, :2], survey)
 
 
 def packing(matrix: Tensor) -> Tensor:
     """A fixed kernel between a block's RGB and its 4 luma and 8 chroma channels."""
-    kernel = torch.einsum("kc,pq->kpqc", F.pad(matrix, (0, 0, 0, 1)), torch.eye(4))
-    return nn.Buffer(kernel.reshape(PACKED, 1, *BLOCK), persistent=False)
+    kernel = torch.kron(F.pad(matrix, (0, 0, 0, 1)).contiguous(), torch.eye(4))
+    return nn.Buffer(kernel.view(PACKED, 3, 2, 2), persistent=False)
 
 
 def averaging(shares: Tensor) -> Tensor:
