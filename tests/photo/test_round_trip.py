@@ -9,7 +9,7 @@ from photo.judges import SUFFIXES, distance, scene, shown, stored
 from PIL import Image, ImageOps, ImageSequence
 
 from ungrain import photo
-from ungrain.photo import Frame, Photo, outgoing
+from ungrain.photo import Frame, Photo
 
 shapes = st.tuples(st.integers(1, 20), st.integers(1, 20), st.integers(1, 4))
 
@@ -199,7 +199,7 @@ def test_the_format_is_found_by_content(tmp_path, suffix):
 def test_strips_of_any_height_make_the_same_file(tmp_path, monkeypatch, suffix):
     pixels = scene(150, 70, noise=0.02)
     photo.write(Photo([Frame(pixels)]), tmp_path / f"a{suffix}")
-    monkeypatch.setattr(outgoing, "_STRIP_PIXELS", 700)
+    monkeypatch.setattr("ungrain.strips._STRIP_PIXELS", 700)
     blank = Photo([Frame(np.zeros_like(pixels))])
     photo.write(blank, tmp_path / f"b{suffix}", strips=lambda _: np.split(pixels, [1, 7, 100]))
     np.testing.assert_array_equal(stored(tmp_path / f"b{suffix}"), stored(tmp_path / f"a{suffix}"))

@@ -7,7 +7,7 @@ from photo.judges import distance, scene, stored
 
 from ungrain import photo
 from ungrain.errors import PhotoError
-from ungrain.photo import ifd, outgoing, tiff
+from ungrain.photo import ifd, tiff
 
 LAYOUTS = [
     {},
@@ -24,7 +24,7 @@ LAYOUTS = [
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float16, np.float32, np.float64])
 @pytest.mark.parametrize("channels", [1, 4])
 def test_layouts(tmp_path, monkeypatch, options, dtype, channels):
-    monkeypatch.setattr(outgoing, "_STRIP_PIXELS", 900)
+    monkeypatch.setattr("ungrain.strips._STRIP_PIXELS", 900)
     pixels = scene(37, 53, channels, dtype, noise=0.02)
     laid = np.moveaxis(pixels, 2, 0) if "planarconfig" in options else pixels
     kind = {
