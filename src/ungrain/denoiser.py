@@ -17,6 +17,8 @@ from ungrain.strips import gather
 from ungrain.tiling import Box, Tile, align, pad, samples, tile_rows
 
 DEFAULT = Controls()
+FEWEST_PIXELS = 16 * 16
+"""In a smaller image, such as an icon, noise cannot be told from pattern, so it is left as it is."""
 
 
 def denoise(
@@ -146,7 +148,8 @@ class Denoiser:
         (box, source), (luma, chroma), mask = tile, controls.gains, controls.mask
         gains = np.array([luma, luma if self._pixels.grey else chroma], np.float32)
         touched = None if mask is None else mask[box.slices][..., None] > 0
-        if not gains.any() or (touched is not None and not touched.any()):
+        tiny = np.prod(self._pixels.box.shape) < FEWEST_PIXELS
+        if tiny or not gains.any() or (touched is not None and not touched.any()):
             out[...] = self._pixels.array[box.slices]
             return
         if mask is None:

@@ -64,6 +64,11 @@ def test_nothing_is_shifted():
     np.testing.assert_array_equal(np.argwhere(bright)[[0, -1]], [[11, 30], [19, 40]])
 
 
+def test_an_icon_is_not_taken_for_noise():
+    icon = np.random.default_rng(0).integers(0, 2, (15, 15, 3), np.uint8) * 255
+    np.testing.assert_array_equal(ungrain.denoise(icon), icon)
+
+
 def test_memory_layout_does_not_matter():
     image = np.asfortranarray(noisy((40, 100, 3)))[::-1, ::2]
     np.testing.assert_array_equal(ungrain.denoise(image), ungrain.denoise(image.copy(order="C")))

@@ -182,7 +182,7 @@ class Tone(nn.Module):
 
 
 class Swift(Network):
-    halo = 32
+    halo = 48
     separate_strengths = True
 
     def __init__(self, config: SwiftConfig) -> None:
