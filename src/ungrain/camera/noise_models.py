@@ -77,7 +77,7 @@ def _camera_jpeg(rng: np.random.Generator, response: Response) -> Camera:
         luma_blurs=(rng.uniform(0.4, 1.1), rng.uniform(1.2, 3)),
         chroma=rng.uniform(0.4, 1.1) * max(1, chroma_blur / 2.5),
         chroma_blur=chroma_blur,
-        edges=(rng.uniform(0.1, 1.3), rng.uniform(0, 0.7)) if rng.random() < 0.7 else (0.0, 0.0),
+        edges=(rng.uniform(0.3, 1.8), rng.uniform(0, 1.1)) if rng.random() < 0.85 else (0.0, 0.0),
         edge_contrast=log_uniform(rng, 0.004, 0.025),
         coring=rng.uniform(0.5, 2) * (rng.random() < 0.25),
     )
