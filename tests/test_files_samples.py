@@ -51,9 +51,7 @@ def test_each_looks_the_same_but_for_noise(pairs, kind):
             assert (new.pixels.shape, new.pixels.dtype) == (old.pixels.shape, old.pixels.dtype), source.name
             assert new.depth == old.depth or (kind, new.depth) == ("tiff", 16), source.name
             assert np.array_equal(new.pixels[..., new.colours :], old.pixels[..., old.colours :]), source.name
-            # The tiniest are drawn test patterns, whose fine stripes a network may take for noise.
-            limit = 4 if max(old.pixels.shape) <= 32 else 2
-            assert np.abs(blocks(new) - blocks(old)).mean() < limit, source.name
+            assert np.abs(blocks(new) - blocks(old)).mean() < 2, source.name
 
 
 @needs_exiftool

@@ -13,7 +13,7 @@ LAYERS = [
     {"evaluation"},
     {"files"},
     {"camera", "denoiser", "photo"},
-    {"pixels"},
+    {"pixels", "survey"},
     {"tiling", "engine"},
     {"networks"},
     {"models", "controls"},

@@ -14,11 +14,10 @@ from ungrain.errors import InputError, ModelError
 from ungrain.models import CELL
 from ungrain.pixels import Pixels, cell_means, check, white
 from ungrain.strips import gather
-from ungrain.tiling import Box, Tile, align, pad, samples, tile_rows
+from ungrain.survey import samples
+from ungrain.tiling import Box, Tile, align, pad, tile_rows
 
 DEFAULT = Controls()
-FEWEST_PIXELS = 16 * 16
-"""In a smaller image, such as an icon, noise cannot be told from pattern, so it is left as it is."""
 
 
 def denoise(
@@ -67,9 +66,8 @@ class Denoiser:
         self._engine = load_engine(model, device)
         self._profile: dict[str, np.ndarray] = {}
         if "survey" in self._engine.outputs:
-            surveys = self._engine.pool.map(
-                lambda box: self._run("survey", box).copy(), samples(self._pixels.box)
-            )
+            boxes = samples(self._pixels.box, self._pixels.alpha)
+            surveys = self._engine.pool.map(lambda box: self._run("survey", box).copy(), boxes)
             self._profile = {"profile": np.sum(list(surveys), axis=0)}
 
     def render(
@@ -148,8 +146,7 @@ class Denoiser:
         (box, source), (luma, chroma), mask = tile, controls.gains, controls.mask
         gains = np.array([luma, luma if self._pixels.grey else chroma], np.float32)
         touched = None if mask is None else mask[box.slices][..., None] > 0
-        tiny = np.prod(self._pixels.box.shape) < FEWEST_PIXELS
-        if tiny or not gains.any() or (touched is not None and not touched.any()):
+        if self._pixels.icon or not gains.any() or (touched is not None and not touched.any()):
             out[...] = self._pixels.array[box.slices]
             return
         if mask is None:

@@ -56,6 +56,10 @@ class Pixels:
             (rows[..., 0] == rows[..., 1]).all() and (rows[..., 0] == rows[..., 2]).all()
             for rows in (self.array[top : top + 64] for top in range(0, len(image), 64))
         )
+        # So few pixels in so few colours were drawn, and give the network no way to tell pattern from noise.
+        self.icon = self.colours[..., 0].size <= 32 * 32 and (
+            len(np.unique(self.colours.reshape(-1, self.colours.shape[2]), axis=0)) <= 16
+        )
 
     def read(self, box: Box) -> np.ndarray:
         """Display-encoded RGB, padded to the network's grid."""

@@ -13,8 +13,6 @@ from ungrain.models import ALIGN
 
 SIDE = 1024
 """Larger tiles waste less on their halo, but each core holds about 150 bytes for each pixel of one."""
-SAMPLE = 128
-SAMPLES_A_SIDE = 8
 
 
 class Box(NamedTuple):
@@ -71,16 +69,6 @@ def _spans(start: int, stop: int, count: int, halo: int, length: int) -> list[tu
     reads = [*range(first, last - size, size - 2 * halo or 1), last - size]
     cuts = [start, *(read + size - halo for read in reads[:-1]), stop]
     return [(*span, read, min(length, read + size)) for span, read in zip(pairwise(cuts), reads, strict=True)]
-
-
-def samples(image: Box) -> list[Box]:
-    """Squares spread evenly over the image, a megapixel at most, from which its noise profile is taken."""
-    height, width = (min(SAMPLE, length) for length in image.shape)
-    tops, lefts = (
-        np.linspace(0, length - side, min(SAMPLES_A_SIDE, -(-length // side))).astype(int).tolist()
-        for length, side in zip(image.shape, (height, width), strict=True)
-    )
-    return [Box(top, left, top + height, left + width) for top in tops for left in lefts]
 
 
 def pad(tile: np.ndarray) -> np.ndarray:

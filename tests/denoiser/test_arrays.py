@@ -65,7 +65,7 @@ def test_nothing_is_shifted():
 
 
 def test_an_icon_is_not_taken_for_noise():
-    icon = np.random.default_rng(0).integers(0, 2, (15, 15, 3), np.uint8) * 255
+    icon = np.random.default_rng(0).integers(0, 2, (32, 32, 3), np.uint8) * 255
     np.testing.assert_array_equal(ungrain.denoise(icon), icon)
 
 

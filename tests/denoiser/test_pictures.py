@@ -96,6 +96,14 @@ def test_borders_keep_their_level(denoise, size):
         assert border.std() < 3
 
 
+@pytest.mark.parametrize("frame", [(0, 0, 0, 255), (255, 255, 255, 255), (128, 128, 128, 255), (9, 9, 9, 0)])
+def test_a_plain_or_transparent_frame_does_not_hide_the_noise(denoise, photo, frame):
+    framed = np.full((len(photo) + 256, photo.shape[1] + 256, 4), frame, np.uint8)
+    framed[128:-128, 128:-128] = np.dstack([photo, np.full(photo.shape[:2], 255)])
+    alone, inner = denoise(photo)[48:-48, 48:-48], denoise(framed)[176:-176, 176:-176, :3]
+    assert rms(inner, alone) < 0.05 * rms(photo[48:-48, 48:-48], alone)
+
+
 @pytest.mark.parametrize("colour", [(33, 25, 23), (0, 0, 0), (255, 255, 255), *np.eye(3) * 255])
 def test_flat_colours_stay_flat(denoise, colour):
     assert np.abs(denoise(np.full((70, 90, 3), colour, np.uint8)) - np.array(colour)).max() <= 1
