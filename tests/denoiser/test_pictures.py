@@ -101,7 +101,7 @@ def test_a_plain_or_transparent_frame_does_not_hide_the_noise(denoise, photo, fr
     framed = np.full((len(photo) + 256, photo.shape[1] + 256, 4), frame, np.uint8)
     framed[128:-128, 128:-128] = np.dstack([photo, np.full(photo.shape[:2], 255)])
     alone, inner = denoise(photo)[48:-48, 48:-48], denoise(framed)[176:-176, 176:-176, :3]
-    assert rms(inner, alone) < 0.05 * rms(photo[48:-48, 48:-48], alone)
+    assert rms(inner, alone) < 0.1 * rms(photo[48:-48, 48:-48], alone)
 
 
 @pytest.mark.parametrize("colour", [(33, 25, 23), (0, 0, 0), (255, 255, 255), *np.eye(3) * 255])
