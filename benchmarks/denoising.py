@@ -1,5 +1,6 @@
 """The command, batches and the library. Each function yields a table's header and then its rows."""
 
+import statistics
 import sys
 
 from benchmarks.common import apart, mirrored, seconds, shape_of
@@ -32,8 +33,14 @@ FORMATS = {
 def peers(inputs):
     yield "24 MP JPEG, file to file", "Seconds", "Peak MB", "Speed"
     photo = inputs.photo(shape_of(24))
-    theirs = inputs.measure(sys.executable, "-c", NON_LOCAL_MEANS, photo, inputs.folder / "nlm.jpg")
-    for name, (time, peak) in {"OpenCV non-local means": theirs, "ungrain": inputs.denoise(photo)}.items():
+    peer = sys.executable, "-c", NON_LOCAL_MEANS, photo, inputs.folder / "nlm.jpg"
+    # The two take turns, so that a machine whose speed drifts treats them alike.
+    turns = [(inputs.measure(*peer, repeats=1), inputs.denoise(photo, 1)) for _ in range(inputs.repeats)]
+    theirs, ours = (
+        (statistics.median(time for time, _ in runs), max(peak for _, peak in runs))
+        for runs in zip(*turns, strict=True)
+    )
+    for name, (time, peak) in {"OpenCV non-local means": theirs, "ungrain": ours}.items():
         yield name, f"{time:.2f}", f"{peak:.0f}", f"{theirs[0] / time:.2f}x"
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from ungrain.models import ALIGN
 
-SIDE = 1024
+SIDE = 960
 """Larger tiles waste less on their halo, but each core holds about 150 bytes for each pixel of one."""
 
 
