@@ -109,6 +109,30 @@ def test_noise_reduction_leaves_less_and_coarser_colour_noise():
     assert np.corrcoef(after[2:].ravel(), after[:-2].ravel())[0, 1] > 0.8
 
 
+@pytest.mark.parametrize(("level", "share"), [(0.0, 0.5), (0.3, 1), (1.0, 1)])
+def test_the_clean_side_can_take_the_tone_that_noise_gives(level, share):
+    shot = shoot(flat(level), Camera(0.1, 0.03, SRGB, keep_tone=True), np.random.default_rng(0))
+    assert abs(shot.noisy.mean() - level) > 0.005
+    assert shot.clean.mean() - level == pytest.approx(share * (shot.noisy.mean() - level), rel=0.25)
+
+
+def test_jitter_moves_edges_and_leaves_flat_areas():
+    ramp = flat(0.2)
+    ramp[:, 128:] += np.linspace(0, 0.5, 128, dtype=np.float32)[:, None]
+    reduction = NoiseReduction((0, 0, 0), (0, 0), 0, 0, jitter=(0.25, 1))
+    change = reduction(np.zeros_like(ramp), ramp, np.random.default_rng(0))
+    assert not change[:, :120].any()
+    assert change[:, 136:-8].std() == pytest.approx(0.25 * 0.5 / 127, rel=0.1)
+
+
+def test_the_clean_side_can_lose_the_colour_resolution_of_a_save():
+    stripes = flat(0.5, 32) + np.float32([[0.2, -0.1, 0], [-0.2, 0.1, 0]] * 16)
+    camera = Camera(jpegs=[(95, "420")], keep_sampling=True)
+    noisy, clean, _ = shoot(stripes, camera, np.random.default_rng(0))
+    assert np.abs(noisy - stripes).max() > 0.15
+    assert np.abs(noisy - clean).max() < 0.02
+
+
 def test_unclipped_noise_keeps_black_at_black():
     assert noise_of(0.0, Camera(0, 0.01, UNCLIPPED)).mean() == pytest.approx(0, abs=1e-3)
     assert noise_of(0.0, Camera(0, 0.01, SRGB)).mean() > 0.02

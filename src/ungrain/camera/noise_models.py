@@ -41,9 +41,9 @@ def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
 def rich(rng: np.random.Generator, response: Response) -> Camera:
     """Raw converters, camera JPEGs and added grain, each with a chance of faults and later edits."""
     kind = rng.random()
-    if kind < 0.52:
+    if kind < 0.5:
         camera = _camera_jpeg(rng, response)
-    elif kind < 0.86:
+    elif kind < 0.87:
         camera = _developed_raw(rng, response)
     else:
         camera = _grain(rng)
@@ -60,6 +60,7 @@ def _sensor(rng: np.random.Generator, response: Response, sigma_s: float) -> Cam
         pattern=PATTERNS[rng.integers(4)],
         demosaicer=("malvar", "malvar", "bilinear", "directional", "directional")[rng.integers(5)],
         demosaic_scene=False,
+        keep_tone=True,
         saturation=rng.uniform(0.9, 1.8),
         crop=True,
         levels=255,
@@ -71,7 +72,7 @@ def _jpeg(rng: np.random.Generator, lowest: int, highest: int) -> tuple[int, str
 
 
 def _camera_jpeg(rng: np.random.Generator, response: Response) -> Camera:
-    chroma_blur = log_uniform(rng, 1, 5)
+    sigma_s, chroma_blur = log_uniform(rng, 0.017, 0.085), log_uniform(rng, 1, 5)
     reduction = NoiseReduction(
         luma=(rng.uniform(0, 0.7) ** 2, rng.uniform(0.1, 0.7), rng.uniform(0, 0.7)),
         luma_blurs=(rng.uniform(0.4, 1.1), rng.uniform(1.2, 3)),
@@ -80,13 +81,15 @@ def _camera_jpeg(rng: np.random.Generator, response: Response) -> Camera:
         edges=(rng.uniform(0.3, 1.8), rng.uniform(0, 1.1)) if rng.random() < 0.85 else (0.0, 0.0),
         edge_contrast=log_uniform(rng, 0.004, 0.025),
         coring=rng.uniform(0.5, 2) * (rng.random() < 0.25),
+        jitter=(sigma_s * rng.uniform(1, 5) * (rng.random() < 0.6), rng.uniform(0.5, 1.2)),
     )
-    camera = _sensor(rng, response, log_uniform(rng, 0.017, 0.085))
+    camera = _sensor(rng, response, sigma_s)
     return replace(camera, reduction=reduction, jpegs=[_jpeg(rng, 88, 99)])
 
 
 def _developed_raw(rng: np.random.Generator, response: Response) -> Camera:
     camera = _sensor(rng, SRGB if rng.random() < 0.3 else response, log_uniform(rng, 0.006, 0.15))
+    camera = replace(camera, saturation=rng.uniform(1, 3))
     kind = rng.random()
     if kind < 0.2:
         return replace(camera, response=UNCLIPPED, saturation=1.0, levels=0)
@@ -98,7 +101,7 @@ def _developed_raw(rng: np.random.Generator, response: Response) -> Camera:
 
 def _grain(rng: np.random.Generator) -> Camera:
     """Noise with no mosaic: film grain, an editor's grain, or a photo that was made much smaller."""
-    sigma = log_uniform(rng, 0.002, 0.2)
+    sigma = log_uniform(rng, 0.002, 0.35)
     camera = Camera(
         sigma_s=sigma * rng.uniform(0, 1.5) * (rng.random() < 0.3),
         sigma_c=sigma,
@@ -130,6 +133,7 @@ def _with_edits(camera: Camera, rng: np.random.Generator) -> Camera:
         sharpening=(rng.uniform(0.2, 1.3) * (rng.random() < 0.25), rng.uniform(0.6, 1.8)),
         grey=rng.random() < 0.06,
         jpegs=camera.jpegs + saves,
+        keep_sampling=True,
     )
 
 

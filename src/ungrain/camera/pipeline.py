@@ -1,6 +1,7 @@
 """One pipeline from a clean photo to a noisy one. The paper's model is this with every extra stage off."""
 
 from dataclasses import dataclass, field
+from statistics import NormalDist
 from typing import NamedTuple
 
 import cv2
@@ -9,6 +10,9 @@ import numpy as np
 from ungrain.camera import bayer
 from ungrain.camera.processing import NoiseReduction, blur, compress, resize, sharpen, to_grey
 from ungrain.camera.response import Response
+
+NORMAL = np.array([NormalDist().inv_cdf((step + 0.5) / 16) for step in range(16)])
+"""Equally likely values of a standard normal variable."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +28,8 @@ class Camera:
     demosaicer: str = "malvar"
     demosaic_scene: bool = True
     """False demosaics the noise alone: the clean photo came from a mosaic already, and keeps its detail."""
+    keep_tone: bool = False
+    """Whether the clean side takes the tone that the noise gives the photo, so that colours need not move."""
     saturation: float = 1.0
     """The colour matrix's gain on chroma noise."""
     bands: tuple[float, float] = (0.0, 0.0)
@@ -46,6 +52,8 @@ class Camera:
     """Quality and chroma sampling of each save."""
     crop: bool = False
     """Whether JPEG blocks lie anywhere, not at multiples of 8."""
+    keep_sampling: bool = False
+    """Whether the clean side loses the colour resolution that each save does."""
     levels: int = 0
     """The highest code of the output, such as 255. Zero neither rounds nor clips."""
 
@@ -53,7 +61,7 @@ class Camera:
 class Shot(NamedTuple):
     noisy: np.ndarray
     clean: np.ndarray
-    """The input, after the edits that a denoiser should not undo: size, black level, sharpening, grey."""
+    """The input, after what a denoiser should not undo, such as a new size, black level or sharpening."""
     sigma: np.ndarray
     """The paper's label: each channel's standard deviation in irradiance, before the mosaic."""
 
@@ -69,12 +77,13 @@ def shoot(clean: np.ndarray, camera: Camera, rng: np.random.Generator) -> Shot:
         scene = resize(clean, max(2, round(height / camera.scale)), max(2, round(width / camera.scale))).clip(
             0, 1
         )
-        noisy, sigma = _capture(scene, camera, rng)
+        noisy, toned, sigma = _capture(scene, camera, rng)
         if camera.scale > 1:
             clean = resize(scene, height, width).clip(0, 1)
-        noisy, sigma = clean + resize(noisy - scene, height, width), resize(sigma, height, width)
+        noisy, clean = (clean + resize(image - scene, height, width) for image in (noisy, toned))
+        sigma = resize(sigma, height, width)
     else:
-        noisy, sigma = _capture(clean, camera, rng)
+        noisy, clean, sigma = _capture(clean, camera, rng)
     if camera.black is not None:
         black = camera.black.astype(np.float32)
         noisy, clean = (((image - black) / (1 - black)).clip(0, 1) for image in (noisy, clean))
@@ -85,15 +94,17 @@ def shoot(clean: np.ndarray, camera: Camera, rng: np.random.Generator) -> Shot:
     for quality, sampling in camera.jpegs:
         top, left = rng.integers(16, size=2).tolist() if camera.crop else (0, 0)
         noisy = compress(noisy, quality, sampling, (top, left))
+        if camera.keep_sampling and sampling != "444":
+            clean = compress(clean, 100, sampling, (top, left))
     if camera.levels:
         noisy = np.rint(noisy.clip(0, 1) * camera.levels) / camera.levels
     return Shot(noisy, clean, sigma)
 
 
-def _capture(clean: np.ndarray, camera: Camera, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+def _capture(clean: np.ndarray, camera: Camera, rng: np.random.Generator) -> Shot:
     clean = clean / camera.push
     light = camera.response.invert(clean) if camera.response else clean
-    sigma = np.sqrt(light.clip(0) * np.float32(camera.sigma_s) ** 2 + np.float32(camera.sigma_c) ** 2)
+    sigma = _sigma(light, camera)
     if camera.pattern:
         noise = _sensor_noise(bayer.mosaic(sigma, camera.pattern), camera, rng)
         demosaic = bayer.DEMOSAICERS[camera.demosaicer]
@@ -111,9 +122,27 @@ def _capture(clean: np.ndarray, camera: Camera, rng: np.random.Generator) -> tup
         coarse = resize(blur(rng.standard_normal(shape, np.float32), 0.5), *light.shape[:2])
         noise += amount * sigma * (coarse - 0.7 * to_grey(coarse))
     noisy = camera.response(light + noise) if camera.response else light + noise
+    if camera.keep_tone and camera.response:
+        spread = np.sqrt(np.divide(cv2.mean(noise * noise)[:3], cv2.mean(sigma * sigma)[:3]))
+        clean = clean + _tone_shift(clean, spread, camera, camera.response)
     if camera.reduction:
-        noisy = clean + camera.reduction(noisy - clean, clean)
-    return noisy * camera.push, sigma
+        noisy = clean + camera.reduction(noisy - clean, clean, rng)
+    return Shot(noisy * camera.push, clean * camera.push, sigma)
+
+
+def _sigma(light: np.ndarray, camera: Camera) -> np.ndarray:
+    return np.sqrt(light.clip(0) * np.float32(camera.sigma_s) ** 2 + np.float32(camera.sigma_c) ** 2)
+
+
+def _tone_shift(clean: np.ndarray, spread: np.ndarray, camera: Camera, response: Response) -> np.ndarray:
+    """How far noise of ``spread`` times sigma moves the mean brightness, through the curve and its clipping.
+
+    A rise counts half: it is the haze of noise clipped at black, which looks wrong, yet cameras differ in it.
+    """
+    levels = np.linspace(0, 1, 256, dtype=np.float32)[:, None].repeat(3, 1)
+    light = response.invert(levels)
+    shifts = response(light + NORMAL[:, None, None] * spread * _sigma(light, camera)).mean(0) - levels
+    return cv2.LUT(cv2.convertScaleAbs(clean, alpha=255), np.minimum(shifts, shifts / 2)[None])
 
 
 def _sensor_noise(sigma: np.ndarray, camera: Camera, rng: np.random.Generator) -> np.ndarray:

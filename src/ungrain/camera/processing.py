@@ -21,6 +21,11 @@ def sharpen(image: np.ndarray, amount: float, radius: float) -> np.ndarray:
     return cv2.addWeighted(image, 1 + amount, blur(image, radius), -amount, 0)
 
 
+def blur_colour(image: np.ndarray, sigma: float) -> np.ndarray:
+    blurred = blur(image, sigma)
+    return blurred + to_grey(image - blurred)
+
+
 def to_grey(image: np.ndarray) -> np.ndarray:
     return cv2.transform(image, TO_YCC[[0, 0, 0]])
 
@@ -51,8 +56,10 @@ class NoiseReduction:
     edge_contrast: float = 0.01
     coring: float = 0.0
     """Luma noise under this many standard deviations is flattened, which leaves isolated specks."""
+    jitter: tuple[float, float] = (0.0, 1.0)
+    """How many pixels the noise pushes an edge aside, where filters follow edges, and over what length."""
 
-    def __call__(self, noise: np.ndarray, clean: np.ndarray) -> np.ndarray:
+    def __call__(self, noise: np.ndarray, clean: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         ycc = cv2.transform(noise, TO_YCC)
         luma = np.ascontiguousarray(ycc[..., 0])
         left = sum(
@@ -64,12 +71,22 @@ class NoiseReduction:
         smoothed = blur(ycc, self.chroma_blur) * self.chroma
         smoothed[..., 0] = left
         if any(self.edges):
-            grey = cv2.cvtColor(clean, cv2.COLOR_RGB2GRAY)
-            contrast = blur(np.square(grey - blur(grey, 2)), 1.2)
+            contrast = blur(cv2.cvtColor(np.square(clean - blur(clean, 2)), cv2.COLOR_RGB2GRAY), 1.2)
             busy = (contrast / (contrast + self.edge_contrast**2))[..., None]
             luma_left, chroma_left = (
                 share * blur(ycc, size) for share, size in zip(self.edges, (0.5, 1), strict=True)
             )
             chroma_left[..., 0] = luma_left[..., 0]
             smoothed += busy * chroma_left
-        return cv2.transform(smoothed, FROM_YCC)
+        left = cv2.transform(smoothed, FROM_YCC)
+        return left + _jitter(clean, *self.jitter, rng) if self.jitter[0] else left
+
+
+def _jitter(image: np.ndarray, distance: float, length: float, rng: np.random.Generator) -> np.ndarray:
+    """The change made by small random moves of each pixel, which partly differ between its colours."""
+    change = np.zeros_like(image)
+    for axis in ((1, 0), (0, 1)):
+        moves = blur(rng.random(image.shape, np.float32) - 0.5, length)
+        moves = cv2.transform(moves, 0.5 * np.eye(3) + 0.5 / 3)
+        change += cv2.Sobel(image, -1, *axis, scale=distance / 8 / moves.std()) * moves
+    return change

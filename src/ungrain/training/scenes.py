@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from ungrain.camera.noise_models import log_uniform
-from ungrain.camera.processing import blur, resize, sharpen
+from ungrain.camera.processing import blur, blur_colour, resize, sharpen
 from ungrain.training import drawn
 
 
@@ -26,6 +26,8 @@ class Look:
 
     zoom: float = 1.0
     softness: float = 0.0
+    colour_softness: float = 0.0
+    """A mosaic samples colour more sparsely than brightness, and cameras smooth it further."""
     sharpening: float = 0.0
     colours: np.ndarray | None = None
     """A matrix for exposure, the colour of the light, and saturation."""
@@ -45,6 +47,7 @@ class Look:
         return cls(
             zoom=(1.0 if rng.random() < 0.7 else rng.uniform(0.5, 1)) if sharp else log_uniform(rng, 1.2, 4),
             softness=0.0 if sharp or rng.random() < 0.3 else rng.uniform(0.5, 1.5),
+            colour_softness=0.0 if noise_free or rng.random() < 0.25 else rng.uniform(0.6, 1.8),
             sharpening=rng.uniform(0, 1.5) if noise_free and rng.random() < 0.4 else 0.0,
             colours=(rng.uniform(0.02, 0.3) if stars else gain) * _colours(rng, 0.3 if noise_free else 0.02),
             offset=rng.uniform(-0.06, 0.08) * (rng.random() < 0.3),
@@ -70,7 +73,7 @@ class Look:
             patch = sharpen(patch, self.sharpening, 0.8)
         if self.colours is not None:
             patch = cv2.transform(patch, self.colours)
-        patch = blur(patch, self.softness) + self.offset
+        patch = blur_colour(blur(patch, self.softness), self.colour_softness) + self.offset
         if self.stars:
             patch += drawn.stars(size, self.stars, rng)
         return patch.clip(0, 1)
