@@ -49,8 +49,10 @@ def align(length: int) -> int:
 
 def tile_rows(box: Box, halo: int, image: Box) -> list[list[Tile]]:
     """Rows of tiles that cover a box. The layout does not depend on the number of cores."""
-    down, across = (-(-length // SIDE) for length in box.shape)
-    if down * across < 8 and down * across % 2 and box.shape[0] >= 256:
+    height, width = box.shape
+    across = -(-width // SIDE)
+    down = -(-height * max(width, SIDE // 2) // (across * SIDE**2))  # narrower tiles may be taller
+    if down * across < 8 and down * across % 2 and height >= 256:
         down += 1  # a few tiles must come out even between two cores
     columns = _spans(box.left, box.right, across, halo, image.right)
     return [

@@ -51,7 +51,9 @@ class CpuEngine(Engine):
             "ENABLE_CPU_PINNING": False,
             "CPU_RUNTIME_CACHE_CAPACITY": str(KERNELS),
         }
-        if any(node.get_type_name() == "FakeQuantize" for node in self._graph.get_ops()):
+        # Held to AVX2, OpenVINO would still choose bfloat16, and then find no kernels for it.
+        held = "AVX2" in os.environ.get("ONEDNN_MAX_CPU_ISA", "").upper()
+        if held or any(node.get_type_name() == "FakeQuantize" for node in self._graph.get_ops()):
             self._config["INFERENCE_PRECISION_HINT"] = "f32"
         # Only shipped models are cached, so that the cache does not grow with a researcher's runs.
         self._cache = (
@@ -60,7 +62,8 @@ class CpuEngine(Engine):
         self._compiled: dict[str, ov.CompiledModel] = {}
         self._compiling = {output: threading.Lock() for output in self.outputs}
         self._requests = threading.local()
-        self.pool.submit(self._model, "residual")  # compiles on one core while another surveys the photo
+        for output in sorted(self.outputs - {"noise"}):  # these compile while the photo is read
+            self.pool.submit(self._model, output)
 
     def run(self, output: str, **inputs: np.ndarray) -> np.ndarray:
         requests = vars(self._requests)
