@@ -116,6 +116,13 @@ def test_the_clean_side_can_take_the_tone_that_noise_gives(level, share):
     assert shot.clean.mean() - level == pytest.approx(share * (shot.noisy.mean() - level), rel=0.25)
 
 
+def test_the_colour_matrix_carries_the_noise_of_a_bright_channel_into_a_dark_one():
+    matrix = np.array([[1.5, -0.5, 0], [0, 1, 0], [0, -0.5, 1.5]])
+    noise = noise_of(np.float32([0, 0.9, 0]), Camera(0.05, matrix=matrix))
+    # The sensor sees 0.3, 0.9 and 0.3.
+    np.testing.assert_allclose(noise.std((0, 1)), 0.05 * np.sqrt(matrix**2 @ [0.3, 0.9, 0.3]), rtol=0.02)
+
+
 def test_jitter_moves_edges_and_leaves_flat_areas():
     ramp = flat(0.2)
     ramp[:, 128:] += np.linspace(0, 0.5, 128, dtype=np.float32)[:, None]

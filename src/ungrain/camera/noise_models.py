@@ -61,10 +61,20 @@ def _sensor(rng: np.random.Generator, response: Response, sigma_s: float) -> Cam
         demosaicer=("malvar", "malvar", "bilinear", "directional", "directional")[rng.integers(5)],
         demosaic_scene=False,
         keep_tone=True,
-        saturation=rng.uniform(0.9, 1.8),
+        matrix=_colour_matrix(rng),
+        saturation=rng.uniform(0.85, 1.3),
         crop=True,
         levels=255,
     )
+
+
+def _colour_matrix(rng: np.random.Generator) -> np.ndarray:
+    """A sensor's green overlaps its red and its blue, which hardly overlap each other. White stays white."""
+    overlaps = rng.uniform(
+        [[0, 0.3, -0.15], [0.1, 0, 0.1], [-0.12, 0.3, 0]], [[0, 1.1, 0.2], [0.3, 0, 0.55], [0.1, 0.9, 0]]
+    )
+    overlaps *= min(1, rng.uniform(0, 3))
+    return np.diag(1 + overlaps.sum(1)) - overlaps
 
 
 def _jpeg(rng: np.random.Generator, lowest: int, highest: int) -> tuple[int, str]:
@@ -89,10 +99,10 @@ def _camera_jpeg(rng: np.random.Generator, response: Response) -> Camera:
 
 def _developed_raw(rng: np.random.Generator, response: Response) -> Camera:
     camera = _sensor(rng, SRGB if rng.random() < 0.3 else response, log_uniform(rng, 0.006, 0.15))
-    camera = replace(camera, saturation=rng.uniform(1, 3))
+    camera = replace(camera, saturation=camera.saturation * rng.uniform(1, 1.3))
     kind = rng.random()
     if kind < 0.2:
-        return replace(camera, response=UNCLIPPED, saturation=1.0, levels=0)
+        return replace(camera, response=UNCLIPPED, matrix=None, saturation=1.0, levels=0)
     if kind < 0.35:  # converters reduce colour noise unless told not to
         colour_only = NoiseReduction((1, 0, 0), (0, 0), rng.uniform(0.3, 1), log_uniform(rng, 0.7, 4))
         return replace(camera, reduction=colour_only)

@@ -30,8 +30,10 @@ class Camera:
     """False demosaics the noise alone: the clean photo came from a mosaic already, and keeps its detail."""
     keep_tone: bool = False
     """Whether the clean side takes the tone that the noise gives the photo, so that colours need not move."""
+    matrix: np.ndarray | None = None
+    """From the sensor's colours to the photo's. Each channel of the photo gets the noise of all three."""
     saturation: float = 1.0
-    """The colour matrix's gain on chroma noise."""
+    """A further gain on chroma noise."""
     bands: tuple[float, float] = (0.0, 0.0)
     """Row and column offsets, relative to the noise."""
     blotches: tuple[float, float] = (0.0, 0.0)
@@ -104,7 +106,8 @@ def shoot(clean: np.ndarray, camera: Camera, rng: np.random.Generator) -> Shot:
 def _capture(clean: np.ndarray, camera: Camera, rng: np.random.Generator) -> Shot:
     clean = clean / camera.push
     light = camera.response.invert(clean) if camera.response else clean
-    sigma = _sigma(light, camera)
+    sensed = light if camera.matrix is None else cv2.transform(light, np.linalg.inv(camera.matrix))
+    sigma = np.sqrt(sensed.clip(0) * np.float32(camera.sigma_s) ** 2 + np.float32(camera.sigma_c) ** 2)
     if camera.pattern:
         noise = _sensor_noise(bayer.mosaic(sigma, camera.pattern), camera, rng)
         demosaic = bayer.DEMOSAICERS[camera.demosaicer]
@@ -114,8 +117,9 @@ def _capture(clean: np.ndarray, camera: Camera, rng: np.random.Generator) -> Sho
             noise = demosaic(noise, camera.pattern)
     else:
         noise = _sensor_noise(sigma, camera, rng)
-    if camera.saturation != 1:
-        noise = cv2.transform(noise, camera.saturation * np.eye(3) + (1 - camera.saturation) / 3)
+    mixing = camera.saturation * np.eye(3) + (1 - camera.saturation) / 3
+    mixing = mixing if camera.matrix is None else mixing @ camera.matrix
+    noise = cv2.transform(noise, mixing)
     if camera.blotches[0]:
         amount, size = camera.blotches
         shape = (round(len(light) / size) + 2, round(light.shape[1] / size) + 2, 3)
@@ -123,26 +127,25 @@ def _capture(clean: np.ndarray, camera: Camera, rng: np.random.Generator) -> Sho
         noise += amount * sigma * (coarse - 0.7 * to_grey(coarse))
     noisy = camera.response(light + noise) if camera.response else light + noise
     if camera.keep_tone and camera.response:
-        spread = np.sqrt(np.divide(cv2.mean(noise * noise)[:3], cv2.mean(sigma * sigma)[:3]))
-        clean = clean + _tone_shift(clean, spread, camera, camera.response)
+        variance = cv2.transform(sigma * sigma, mixing * mixing)
+        demosaiced = np.diag(np.divide(cv2.mean(noise * noise)[:3], cv2.mean(variance)[:3]))
+        clean = clean + _tone_shift(clean, np.sqrt(cv2.transform(variance, demosaiced)), camera.response)
     if camera.reduction:
         noisy = clean + camera.reduction(noisy - clean, clean, rng)
     return Shot(noisy * camera.push, clean * camera.push, sigma)
 
 
-def _sigma(light: np.ndarray, camera: Camera) -> np.ndarray:
-    return np.sqrt(light.clip(0) * np.float32(camera.sigma_s) ** 2 + np.float32(camera.sigma_c) ** 2)
-
-
-def _tone_shift(clean: np.ndarray, spread: np.ndarray, camera: Camera, response: Response) -> np.ndarray:
-    """How far noise of ``spread`` times sigma moves the mean brightness, through the curve and its clipping.
+def _tone_shift(clean: np.ndarray, deviation: np.ndarray, response: Response) -> np.ndarray:
+    """How far noise in irradiance moves each value's mean, through the curve and its clipping.
 
     A rise counts half: it is the haze of noise clipped at black, which looks wrong, yet cameras differ in it.
     """
-    levels = np.linspace(0, 1, 256, dtype=np.float32)[:, None].repeat(3, 1)
-    light = response.invert(levels)
-    shifts = response(light + NORMAL[:, None, None] * spread * _sigma(light, camera)).mean(0) - levels
-    return cv2.LUT(cv2.convertScaleAbs(clean, alpha=255), np.minimum(shifts, shifts / 2)[None])
+    levels, largest = np.linspace(0, 1, 65, dtype=np.float32), deviation.max() + np.float32(1e-9)
+    noise = NORMAL[:, None, None] * np.linspace(0, largest, 9)[:, None]
+    table = response(response.invert(levels) + noise).mean(0) - levels
+    places = (values.reshape(len(clean), -1) for values in (clean * 64, deviation * (8 / largest)))
+    shifts = cv2.remap(np.minimum(table, table / 2), *places, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+    return shifts.reshape(clean.shape)
 
 
 def _sensor_noise(sigma: np.ndarray, camera: Camera, rng: np.random.Generator) -> np.ndarray:
