@@ -135,12 +135,13 @@ def _with_edits(camera: Camera, rng: np.random.Generator) -> Camera:
     saves = (
         [_jpeg(rng, 35 if rng.random() < 0.35 else 70, 92)] if camera.levels and rng.random() < 0.3 else []
     )
+    sharpened = rng.random() < (0.5 if camera.reduction else 0.2)
     return replace(
         camera,
         push=log_uniform(rng, 1.2, 3.5) if rng.random() < (0.14 if camera.reduction else 0.03) else 1.0,
         black=rng.uniform(0, 0.25) * rng.uniform(0.3, 1, 3) if rng.random() < 0.1 else None,
         scale=log_uniform(rng, 0.5, 2) if rng.random() < 0.15 else 1.0,
-        sharpening=(rng.uniform(0.2, 1.3) * (rng.random() < 0.25), rng.uniform(0.6, 1.8)),
+        sharpening=(rng.uniform(0.2, 1.3) * sharpened, rng.uniform(0.6, 1.8)),
         grey=rng.random() < 0.06,
         jpegs=camera.jpegs + saves,
         keep_sampling=True,

@@ -7,12 +7,15 @@ from ungrain.camera.processing import blur, resize
 
 
 def overprint(patch: np.ndarray, zoom: float, rng: np.random.Generator) -> np.ndarray:
-    """Flat colours and lettering, as on signs and labels."""
+    """Flat colours, curves and lettering, as on signs and labels."""
     size = len(patch)
     for layer in range(rng.integers(2, 6)):
         ink = np.zeros((size, size), np.uint8)
         x, y = rng.integers(-size // 4, size, 2).tolist()
-        if layer < 2:
+        if layer < 3 and rng.random() < 0.5:
+            axes, width = rng.integers(3, size, 2).tolist(), int(rng.integers(-8, 8) * zoom)
+            cv2.ellipse(ink, (x, y), axes, 0, 0, 360, 255, width, cv2.LINE_AA)
+        elif layer < 2:
             cv2.rectangle(ink, (x - size, y - size), (x, y), 255, -1)
             if zoom <= 1 and rng.random() < 0.3:  # stripes and checks as fine as a pixel
                 rows, columns = np.indices(ink.shape) // rng.integers(1, 4)

@@ -52,7 +52,7 @@ class Look:
             colours=(rng.uniform(0.02, 0.3) if stars else gain) * _colours(rng, 0.3 if noise_free else 0.02),
             offset=rng.uniform(-0.06, 0.08) * (rng.random() < 0.3),
             stars=stars,
-            print=rng.random() < 0.15,
+            print=rng.random() < 0.22,
             strands=rng.uniform(4, 14) if rng.random() < (0.2 if noise_free else 0.02) else 0.0,
             tries=int(rng.integers(1, 4)),
         )
