@@ -44,10 +44,15 @@ def rms(a, b=0):
     return np.sqrt(np.mean((a.astype(float) - b) ** 2))
 
 
-@pytest.mark.parametrize(
-    ("name", "floor"), [("nam", 42.0), ("polyu", 37.6), ("sidd", 39.0), ("renoir", 39.8)]
-)
-def test_scores_on_real_pairs(data, model, name, floor):
+FLOORS = {
+    "fast": {"nam": 43.0, "polyu": 38.55, "sidd": 39.8, "renoir": 40.7},
+    "best": {"nam": 43.15, "polyu": 38.6, "sidd": 39.9, "renoir": 40.8},
+}
+
+
+@pytest.mark.parametrize("name", FLOORS["fast"])
+def test_scores_on_real_pairs(data, model, name):
+    floor = FLOORS[model][name]
     assert np.mean([score.psnr for score in evaluate(data / "test" / name, model, ssim=None)]) >= floor
 
 
@@ -141,8 +146,7 @@ def test_each_strength_removes_more(photo, denoise):
     results = [denoise(photo, strength=strength) for strength in (0, 0.25, 0.5, 1, 1.5, 2)]
     removed = [rms(result, photo) for result in results]
     assert removed[0] == 0
-    assert all(more >= 1.05 * less for less, more in pairwise(removed[:4]))
-    assert removed[3] < removed[4] < removed[5]
+    assert all(more >= 1.05 * less for less, more in pairwise(removed))
     assert rms(np.diff(results[5].astype(float), axis=1)) < rms(np.diff(results[3].astype(float), axis=1))
 
 

@@ -10,6 +10,7 @@ from ungrain.training.batches import Batch
 from ungrain.training.losses import (
     Objective,
     asymmetric,
+    faint,
     measure_noise,
     squared_error,
     target_at_strength,
@@ -71,9 +72,18 @@ def test_measured_white_noise_halves_at_each_scale():
 def test_the_target_keeps_what_each_strength_leaves(luma, chroma):
     sample = batch(strength=(luma, chroma))
     noise = sample.noisy - sample.clean
-    left = to_ycc(target_at_strength(sample, measure_noise(noise)) - sample.clean)
+    left = to_ycc(target_at_strength(sample, measure_noise(noise)[:, :2]) - sample.clean)
     expected = to_ycc(noise) * (1 - torch.tensor([luma, chroma, chroma])).view(3, 1, 1)
     torch.testing.assert_close(left, expected, atol=1e-5, rtol=0)
+
+
+@given(st.floats(0, 0.05), st.floats(0, 0.05))
+def test_faint_detail_stays_within_its_limits(luma, chroma):
+    limits = torch.tensor([luma, chroma]).view(1, 2, 1, 1).expand(1, 2, 4, 4)
+    found = to_ycc(faint(batch(1).noisy, 1, limits)).abs().amax((0, 2, 3))
+    np.testing.assert_allclose(found, [luma, chroma, chroma], rtol=0.1, atol=1e-6)
+    assert (found <= torch.tensor([luma, chroma, chroma]) + 1e-6).all()
+    assert faint(batch(1).clean, 4, limits).abs().max() < 1e-6
 
 
 def test_the_perceptual_loss_runs_on_the_real_vgg_weights():

@@ -1,18 +1,28 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from torch import nn
 from torch.utils.flop_counter import FlopCounterMode
 
 from ungrain import denoiser
 from ungrain.engine.gpu import TorchEngine
 from ungrain.errors import InputError, ModelError
-from ungrain.models import locate
+from ungrain.models import locate, shipped
 from ungrain.networks import CBDNetConfig, SwiftConfig, build
+from ungrain.networks.growth import grow
 from ungrain.networks.model_file import load_model, save_model
+from ungrain.networks.turns import TURNS, turned
+from ungrain.training.recipe import Recipe, load_recipe
 
 CONFIGS = {
     "swift": SwiftConfig(),
+    "turned": SwiftConfig(widths=(16, 16, 16, 16), stride=2, informed=True, turns=2),
     "cbdnet": CBDNetConfig(width=8, estimator=4),
     "blind": CBDNetConfig(width=8, estimator=0),
 }
@@ -24,10 +34,10 @@ def kmac_per_pixel(network):
     return counter.get_total_flops() / 2 / 32**2 / 1000
 
 
-@pytest.fixture(scope="module", params=[*CONFIGS, "fast"])
+@pytest.fixture(scope="module", params=[*CONFIGS, *shipped()])
 def model(request, tmp_path_factory):
-    if request.param == "fast":
-        return locate("fast")
+    if request.param in shipped():
+        return locate(request.param)
     torch.manual_seed(0)
     path, config = tmp_path_factory.mktemp("model") / "model.onnx", CONFIGS[request.param]
     save_model(build(config).state_dict(), config, [], path)
@@ -46,6 +56,59 @@ def test_cbdnet_is_the_papers_network():
 def test_the_fast_model_keeps_its_budget():
     assert kmac_per_pixel(load_model(locate("fast"))[0]) <= 22
     assert locate("fast").stat().st_size < 5e6
+
+
+def test_the_best_model_keeps_its_budget():
+    assert locate("best").stat().st_size < 15e6
+
+
+@pytest.mark.parametrize("name", shipped())
+def test_a_shipped_model_was_made_by_the_shipped_recipes(name):
+    recipes = ["fast", "fast-refine", "best"][: 2 + (name == "best")]
+    history = load_model(locate(name))[2].history
+    assert [Recipe.model_validate(entry["recipe"]) for entry in history] == list(map(load_recipe, recipes))
+    assert [entry["steps"] for entry in history] == [load_recipe(recipe).steps for recipe in recipes]
+
+
+@settings(max_examples=5)
+@given(st.tuples(*[st.integers(8, 20)] * 4), st.tuples(*[st.integers(1, 2)] * 4), st.booleans())
+def test_a_grown_network_starts_with_the_same_results(widths, encoder, informed):
+    torch.manual_seed(0)
+    small = build(SwiftConfig(widths=(8, 8, 8, 8), encoder=(1, 1, 1, 1)))
+    nn.init.normal_(small.tone.layers[-1].weight)
+    large = grow(small, build(SwiftConfig(widths=widths, encoder=encoder, informed=informed)))
+    inputs = 0.3 + 0.1 * torch.rand(1, 3, 32, 32), torch.ones(1, 2, 4, 4)
+    expected = small(*inputs).residual
+    assert (large(*inputs).residual - expected).norm() < 0.01 * expected.norm()
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        SwiftConfig(widths=(16, 48, 64, 96)),
+        SwiftConfig(encoder=(1, 1, 1, 1)),
+        SwiftConfig(estimator=48),
+        CONFIGS["cbdnet"],
+    ],
+)
+def test_a_network_that_cannot_grow_into_another_is_refused(config):
+    with pytest.raises(InputError, match="cannot grow"):
+        grow(build(SwiftConfig()), build(config))
+
+
+@pytest.mark.parametrize("turn", range(len(TURNS)))
+def test_a_turned_copy_comes_back_in_place_with_its_strengths(turn):
+    image, strength = torch.rand(1, 3, 32, 48), torch.rand(1, 2, 4, 6)
+    assert turned(lambda copy, _: copy, image, strength, turn).equal(image)
+    cells = turned(lambda _, gains: nn.functional.interpolate(gains, scale_factor=8), image, strength, turn)
+    assert cells[..., 4::8, 4::8].equal(strength)
+
+
+def test_a_float_model_runs_when_held_to_avx2(tmp_path):
+    save_model(build(CONFIGS["cbdnet"]).state_dict(), CONFIGS["cbdnet"], [], tmp_path / "model.onnx")
+    code = "import numpy, sys, ungrain; print(ungrain.denoise(numpy.ones((9, 9)), model=sys.argv[1]).shape)"
+    command, held = [sys.executable, "-c", code, tmp_path / "model.onnx"], {"ONEDNN_MAX_CPU_ISA": "AVX2"}
+    assert subprocess.check_output(command, env=os.environ | held, text=True) == "(9, 9)\n"
 
 
 def test_a_model_file_gives_back_its_weights(model, tmp_path):

@@ -19,7 +19,8 @@ from typing import Any
 
 from ungrain.errors import ModelError
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 is read as it is: its networks only lack some settings."""
 METADATA_KEY = "ungrain"
 CELL = 8
 ALIGN = 16

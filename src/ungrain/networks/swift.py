@@ -21,6 +21,7 @@ from ungrain.models import CELL
 from ungrain.networks.base import Depth, Network, Output, Width, enlarge, from_ycc, local_mean
 from ungrain.networks.eight_bit import Conv, rectified, signed
 from ungrain.networks.layout import depth_to_space, pack, unpack
+from ungrain.networks.turns import turned
 
 SCALES = (1, 2, 4)
 """The map holds luma and chroma noise after averaging over squares of these sizes: a coarse spectrum."""
@@ -28,18 +29,19 @@ FAINT = 1e-3
 """Noise this far below white is invisible. It is added before any logarithm."""
 FLOOR = 3e-3
 """Added to the noise level before dividing by it."""
-MODERATE, HEAVY = 0.03, 0.07
-"""Luma plus chroma noise between which `Tone` fades in. It learns at every level, but under light noise its
-shift is a level or two that differs from camera to camera, so colours are best left as they are."""
 BINS = 6
 PACKED = 16
 """Channels at half size. Four are zero: CPUs take 16 at a time, and would take 12 one by one."""
+YCC = [0, 1, 1]
+"""Indexes a pair of luma and chroma values as one for each channel."""
 WINDOW = 7
 """The U-Net cannot change the mean colour over this many cells."""
 
 
 @dataclass(frozen=True)
 class SwiftConfig:
+    """A stored model or recipe leaves out the settings that are newer than it, so defaults never change."""
+
     kind: Literal["swift"] = "swift"
     widths: tuple[Width, Width, Width, Width] = (32, 48, 64, 96)
     """Channels at 1/2, 1/4, 1/8 and 1/16 size."""
@@ -47,6 +49,15 @@ class SwiftConfig:
     """Residual blocks at each size."""
     decoder: tuple[Depth, Depth, Depth] = (1, 1, 1)
     estimator: Width = 32
+    stride: Literal[1, 2] = 1
+    """The step of the estimator's finest filters."""
+    informed: bool = False
+    """Whether the U-Net and `Tone` see the estimator's features, which tell kinds of camera apart."""
+    tone_fade: tuple[float, float] = (0.03, 0.07)
+    """Luma plus chroma noise between which `Tone` fades in. It learns at every level, but under light noise
+    its shift is a level or two that differs from camera to camera, so colours are best left as they are."""
+    turns: Literal[0, 1, 2] = 0
+    """Turned copies of the picture that are denoised too, except in training. Each costs a full pass."""
 
 
 def conv(before: int, after: int, size: int = 3, bias: bool = True) -> nn.Conv2d:
@@ -84,9 +95,9 @@ class EightBitBlock(nn.Module):
 class Estimator(nn.Module):
     """Filter responses at two scales, their local energy, and a profile pooled over the photo."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, stride: int) -> None:
         super().__init__()
-        self.fine, self.coarse = conv(PACKED, 16, bias=False), conv(12, 16, bias=False)
+        self.fine, self.coarse = nn.Conv2d(PACKED, 16, 3, stride, 1, bias=False), conv(12, 16, bias=False)
         self.local = nn.Sequential(conv(35, width, 1), nn.ReLU(), Block(width), nn.ReLU())
         self.evidence, self.trust = conv(width, 16, 1), conv(width, 1, 1)
         self.head = nn.Sequential(conv(width + 32, width, 1), nn.ReLU(), Block(width))
@@ -95,8 +106,9 @@ class Estimator(nn.Module):
 
     def forward(
         self, detail: Tensor, quarter: Tensor, colour: Tensor, profile: Tensor | None, views: int
-    ) -> tuple[Tensor, Tensor]:
-        fine = F.avg_pool2d(self.fine(detail).abs(), 4)
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """The map, the features that it was read from, and the survey."""
+        fine = F.avg_pool2d(self.fine(detail).abs(), 4 // self.fine.stride[0])
         coarse = F.avg_pool2d(self.coarse(quarter).abs(), 2)
         local = self.local(torch.cat([loudness(fine), loudness(coarse), 3 * colour.clamp(0, 1)], 1))
 
@@ -116,8 +128,8 @@ class Estimator(nn.Module):
             2,
         )
         pooled = (means.transpose(1, 2) @ member).reshape(-1, 32, local.shape[2], local.shape[3])
-        level = self.sigma(self.head(torch.cat([local, pooled], 1))).float()
-        return torch.exp((level - 4.5).clamp(max=0)), survey
+        features = self.head(torch.cat([local, pooled], 1))
+        return torch.exp((self.sigma(features).float() - 4.5).clamp(max=0)), features, survey
 
 
 class UNet(nn.Module):
@@ -135,6 +147,7 @@ class UNet(nn.Module):
 
         self.stem = Conv(PACKED, widths[0], 3, padding=1)
         self.context = conv(8 + 2 * len(SCALES), widths[2])
+        self.hint = conv(config.estimator, widths[2], 1, bias=False) if config.informed else None
         self.encoder, self.decoder = blocks(config.encoder), blocks(config.decoder)
         self.down = nn.ModuleList(Conv(a, b, 2, 2) for a, b in pairwise(widths))
         self.up = nn.ModuleList(Conv(b, 4 * a, 1, bias=False) for a, b in pairwise(widths))
@@ -143,11 +156,12 @@ class UNet(nn.Module):
         self.share.weight.data *= 0.3
         nn.init.ones_(self.share.get_parameter("bias"))
 
-    def forward(self, detail: Tensor, context: Tensor) -> Tensor:
+    def forward(self, detail: Tensor, context: Tensor, features: Tensor) -> Tensor:
+        context = self.context(context) + self.hint(features) if self.hint else self.context(context)
         skips = [self.encoder[0](signed(self.stem(signed(detail, 16))))]
         for level, down in enumerate(self.down, 1):
             x = down(skips[-1])
-            skips.append(self.encoder[level](signed(x + self.context(context) if level == 2 else x)))
+            skips.append(self.encoder[level](signed(x + context if level == 2 else x)))
         x = skips.pop()
         for level in reversed(range(len(skips))):
             x = self.decoder[level](signed(depth_to_space(signed(self.up[level](x))) + skips[level]))
@@ -161,24 +175,32 @@ class Tone(nn.Module):
     It is kept apart, and blind to detail, since a U-Net that may shift colours also does so by mistake.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, config: SwiftConfig) -> None:
         super().__init__()
+        self.informed, self.fade = config.informed, config.tone_fade
+        inputs = 9 + 4 * len(SCALES) + config.informed * config.estimator
         self.layers = nn.Sequential(
-            conv(9 + 4 * len(SCALES), 48, 1), nn.ReLU(), conv(48, 48, 1), nn.ReLU(), conv(48, 3, 1)
+            conv(inputs, 48, 1), nn.ReLU(), conv(48, 48, 1), nn.ReLU(), conv(48, 3, 1)
         )
         for weight in self.layers[-1].parameters():
             nn.init.zeros_(weight)
 
-    def forward(self, colour: Tensor, sigma: Tensor) -> Tensor:
+    def forward(self, colour: Tensor, sigma: Tensor, features: Tensor) -> Tensor:
         unclipped, noise = from_ycc(colour), sigma[:, :1] + sigma[:, 1:2] + FAINT
         rgb = unclipped.clamp(0, 1)
         clipping = [noise / (noise + room) for room in (rgb, 1 - rgb)]
-        features = torch.cat([2 * rgb - 1, *clipping, loudness(sigma), 4 * sigma / noise - 1], 1)
-        shift = self.layers(features) * noise * noise / (noise + 0.1)
+        inputs = [2 * rgb - 1, *clipping, loudness(sigma), 4 * sigma / noise - 1]
+        shift = (
+            self.layers(torch.cat(inputs + [features.float()] * self.informed, 1))
+            * noise
+            * noise
+            / (noise + 0.1)
+        )
         if self.training:
             return shift
         beyond = (unclipped - rgb).abs().sum(1, keepdim=True)  # past black or white, nothing was clipped
-        return shift * ((noise - beyond - MODERATE) / (HEAVY - MODERATE)).clamp(0, 1)
+        start, end = self.fade
+        return shift * ((noise - beyond - start) / (end - start)).clamp(0, 1)
 
 
 class Swift(Network):
@@ -187,40 +209,56 @@ class Swift(Network):
 
     def __init__(self, config: SwiftConfig) -> None:
         super().__init__()
-        self.estimator, self.unet = Estimator(config.estimator), UNet(config)
-        self.tone = Tone()
+        self.estimator, self.unet = Estimator(config.estimator, config.stride), UNet(config)
+        self.tone, self.turns = Tone(config), config.turns
 
         self.pack, self.unpack = packing(torch.tensor(TO_YCC)), packing(torch.tensor(FROM_YCC).T)
         self.mean = averaging(torch.eye(3, 4))
         self.pair_mean = averaging(torch.tensor([[1, 0, 0, 0], [0, 0.5, 0.5, 0]]))
+        self.block_means = nn.Buffer(torch.kron(self.mean, torch.eye(4).view(4, 1, 2, 2)), persistent=False)
 
     def forward(
         self, image: Tensor, strength: Tensor, profile: Tensor | None = None, views: int = 1
     ) -> Output:
+        once = partial(self._once, profile=profile, views=views)
+        output = once(image, strength)
+        if self.training or not self.turns:
+            return output
+        others = (turned(lambda *copy: once(*copy).residual, image, strength, n) for n in range(self.turns))
+        return output._replace(residual=sum(others, output.residual) / (1 + self.turns))
+
+    def _once(self, image: Tensor, strength: Tensor, profile: Tensor | None, views: int) -> Output:
         exact = partial(torch.autocast, image.device.type, enabled=False)
         with exact():
             packed = pack(image, self.pack)
             colour = F.conv2d(F.avg_pool2d(packed, CELL // 2), self.mean)
-            detail = packed - spread(colour)
-            quarter = F.pixel_unshuffle(F.conv2d(detail, self.mean), 2)
+            detail = packed - self._spread(colour)
+            quarter = F.conv2d(detail, self.block_means, stride=2)
             contrast = local_mean(F.conv2d(F.avg_pool2d(detail.abs(), CELL // 2), self.pair_mean), 3)
-        sigma, survey = self.estimator(detail, quarter, colour, profile, views)
+        sigma, features, survey = self.estimator(detail, quarter, colour, profile, views)
 
-        # The estimator learns from its own loss alone, so that its map stays a true standard deviation.
+        # The map learns from its own loss alone, so that it stays a true standard deviation.
         told = sigma.detach() * strength.repeat(1, len(SCALES), 1, 1)
         level = told[:, :2]
         unit = level + FLOOR + 0.25 * contrast
-        blotches = (colour - local_mean(colour, 5)) / torch.cat([unit, unit[:, 1:]], 1)
+        blotches = (colour - local_mean(colour, 5)) / unit[:, YCC]
         context = torch.cat([blotches * 0.25, 3 * colour.clamp(0, 1), loudness(told), 2 * level / unit], 1)
-        correction = self.unet(detail * spread(1 / unit), context).float()
+        with exact():
+            detail = detail * self._spread(1 / unit[:, YCC])
+        correction = self.unet(detail, context, features).float()
         gate = level / (level + FAINT / 4)  # where the map is zero, nothing changes
         with exact():
-            scale = (unit * gate)[:, [0, 1, 1]]
+            scale = (unit * gate)[:, YCC]
             drift = local_mean(F.conv2d(F.avg_pool2d(correction, CELL // 2), self.mean) * scale, WINDOW)
-            shift = self.tone(colour, sigma.detach()) * strength.clamp(max=1)[:, [0, 1, 1]]
-            change = correction * spread(scale) + spread(shift - drift * gate[:, [0, 1, 1]])
+            shift = self.tone(colour, sigma.detach(), features) * strength.clamp(max=1)[:, YCC]
+            change = correction * self._spread(scale) + self._spread(shift - drift * gate[:, YCC])
             residual = unpack(change, self.unpack)
         return Output(residual, sigma, sigma[:, :2], survey)
+
+    def _spread(self, cells: Tensor) -> Tensor:
+        """Three values for each cell, interpolated to the packed channels."""
+        packed = F.conv2d(cells, 4 * self.mean.transpose(0, 1))
+        return enlarge(packed.contiguous(memory_format=torch.channels_last), CELL // 2)
 
 
 def packing(matrix: Tensor) -> Tensor:
@@ -232,10 +270,3 @@ def packing(matrix: Tensor) -> Tensor:
 def averaging(shares: Tensor) -> Tensor:
     """A fixed kernel that mixes the means of each run of four packed channels."""
     return nn.Buffer(shares.repeat_interleave(4, 1)[..., None, None] / 4, persistent=False)
-
-
-def spread(cells: Tensor) -> Tensor:
-    """Luma and chroma (one channel or two) for each cell, interpolated to the packed channels."""
-    channels = [cells[:, :1]] * 4 + [cells[:, 1:2]] * 4 + [cells[:, -1:]] * 4
-    channels += [0 * channels[0]] * 4
-    return enlarge(torch.cat(channels, 1).contiguous(memory_format=torch.channels_last), CELL // 2)

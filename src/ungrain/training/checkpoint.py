@@ -7,11 +7,12 @@ from typing import Any
 
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 from torch import nn
 
 from ungrain.atomic import sweep, writing
 from ungrain.errors import InputError, ModelError
+from ungrain.training.recipe import Recipe
 
 FORMAT = 1
 
@@ -39,18 +40,25 @@ def save_checkpoint(
     sweep([path])  # what an earlier kill left half written
 
 
-def load_checkpoint(
-    path: Path, network: nn.Module, optimizers: list[torch.optim.Optimizer], plan: dict[str, Any]
-) -> Progress:
+def read_progress(path: Path) -> Progress:
     try:
         with safe_open(path, "pt") as file:
             metadata = file.metadata()
             if int(metadata["format"]) > FORMAT:
                 raise ModelError(f"{path}: checkpoint format {metadata['format']} needs a newer ungrain")
             progress = Progress(**json.loads(metadata["progress"]))
-            tensors = {tuple(name.split("/")): file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-    except (SafetensorError, KeyError, TypeError, json.JSONDecodeError) as error:
+        # Settings that are newer than the checkpoint take their defaults.
+        progress.plan["recipe"] = Recipe.model_validate(progress.plan["recipe"]).model_dump(mode="json")
+    except (SafetensorError, KeyError, TypeError, ValueError) as error:
         raise ModelError(f"{path}: damaged, or not an ungrain checkpoint ({error})") from error
+    return progress
+
+
+def load_checkpoint(
+    path: Path, network: nn.Module, optimizers: list[torch.optim.Optimizer], plan: dict[str, Any]
+) -> Progress:
+    progress = read_progress(path)
+    tensors = {tuple(name.split("/")): tensor for name, tensor in load_file(path).items()}
     if changed := [key for key in plan if plan[key] != progress.plan.get(key)]:
         raise InputError(
             f"{path.parent} holds a run that differs in {', '.join(changed)}: "

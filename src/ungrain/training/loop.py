@@ -16,10 +16,11 @@ from torch.utils.data import DataLoader
 from ungrain.camera import read_curves
 from ungrain.errors import InputError, UngrainError
 from ungrain.models import locate
-from ungrain.networks import Network, build
+from ungrain.networks import Network, NetworkConfig, build
+from ungrain.networks.growth import grow
 from ungrain.networks.model_file import load_model, save_model
 from ungrain.training.batches import Batch, Batches, single_threaded
-from ungrain.training.checkpoint import Progress, load_checkpoint, save_checkpoint
+from ungrain.training.checkpoint import Progress, load_checkpoint, read_progress, save_checkpoint
 from ungrain.training.losses import Objective
 from ungrain.training.optimizers import build_optimizers
 from ungrain.training.photos import Photos, open_photos
@@ -41,7 +42,7 @@ class Run:
     pairs: Sequence[Path] = ()
     curves: Path | None = None
     start: str | Path | None = None
-    """A model to continue from. Its network replaces the recipe's."""
+    """A model to continue from. Its network replaces the recipe's, unless the recipe says ``grow``."""
     steps: int | None = None
     minutes: float | None = None
     device: str = "cpu"
@@ -77,13 +78,11 @@ class Trainer:
     def __init__(self, run: Run, team: Team, photos: Photos, report: Callable[[Record], None]) -> None:
         self.run, self.team, self.report, self.recipe = run, team, report, run.recipe
         torch.manual_seed(self.recipe.seed)
-        if run.start is None:
-            self.network, history = build(self.recipe.network), []
-        else:
-            self.network, config, info = load_model(locate(run.start))
-            self.recipe, history = self.recipe.model_copy(update={"network": config}), info.history
+        self.checkpoint = run.folder / "checkpoint.safetensors"
+        self.network, config, history = self._starting_point()
+        self.recipe = self.recipe.model_copy(update={"network": config})
         self.network.to(team.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.optimizers = build_optimizers(self.network, self.recipe)
+        self.optimizers = build_optimizers(self.network, self.recipe, team.native_bfloat16)
         self.objective = Objective(self.recipe).to(team.device)
         plan = {
             "recipe": self.recipe.model_dump(mode="json"),
@@ -97,13 +96,24 @@ class Trainer:
             "start": run.start and Path(run.start).name,
             "processes": team.size,
         }
-        self.checkpoint = run.folder / "checkpoint.safetensors"
         self.progress = Progress(plan, history)
         if self.checkpoint.exists():
             self.progress = load_checkpoint(self.checkpoint, self.network, self.optimizers, plan)
         # Counting the earlier runs gives a continued model batches that it has not seen.
         seed = [self.recipe.seed, len(self.progress.history), team.rank]
         self.batches = Batches(photos, self.recipe.data, read_curves(run.curves) if run.curves else (), seed)
+
+    def _starting_point(self) -> tuple[Network, NetworkConfig, list[Record]]:
+        config = self.recipe.network
+        if self.run.start is None:
+            return build(config), config, []
+        if self.checkpoint.exists():  # the model that the run started from may have been replaced since
+            stored = Recipe.model_validate(read_progress(self.checkpoint).plan["recipe"]).network
+            return build(stored), config if self.recipe.grow else stored, []
+        network, own, info = load_model(locate(self.run.start))
+        if self.recipe.grow:
+            return grow(network, build(config)), config, info.history
+        return network, own, info.history
 
     def fit(self) -> None:
         run, progress = self.run, self.progress

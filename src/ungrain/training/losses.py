@@ -1,5 +1,7 @@
 """The paper's three losses, and ours. Every term is a mean, so batch size does not change the balance."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -22,7 +24,7 @@ def total_variation(sigma: Tensor) -> Tensor:
     return sigma.diff(dim=3).square().mean() + sigma.diff(dim=2).square().mean()
 
 
-def squared_error(error: Tensor, drift: float = 0) -> Tensor:
+def squared_error(error: Tensor, drift: Tensor | float = 0) -> Tensor:
     """Each patch's MSE, plus ``drift`` times that of its means by quarter and by place in a 2x2 block.
 
     A shift of colour or a fine grid adds little to the MSE, yet is the first thing that an eye finds.
@@ -46,14 +48,23 @@ def measure_noise(noise: Tensor) -> Tensor:
     return local_mean(torch.cat(levels, 1), 3).sqrt()
 
 
+def faint(image: Tensor, radius: float, limit: Tensor) -> Tensor:
+    """What a Gaussian blur would remove, softly held within each cell's ``limit`` for luma and for chroma."""
+    reach = math.ceil(2 * radius)
+    taps = torch.arange(-reach, reach + 1, device=image.device).div(radius).square().div(-2).softmax(0)
+    ycc = to_ycc(image).contiguous()
+    blurred = F.pad(ycc, (reach,) * 4, "replicate")
+    for shape in ((-1, 1), (1, -1)):
+        blurred = F.conv2d(blurred, taps.view(shape).expand(3, 1, -1, -1), groups=3)
+    limit = enlarge(limit.contiguous(), CELL)[:, [0, 1, 1]] + 1e-9
+    return from_ycc(limit * torch.tanh((ycc - blurred) / limit))
+
+
 def target_at_strength(batch: Batch, level: Tensor) -> Tensor:
     """Below 1, a strength leaves 1 - strength of the noise. Above 1, it also smooths away faint detail."""
     strength = enlarge(batch.strength, CELL)[:, [0, 1, 1]]
-    limit = F.relu(strength - 1) * enlarge(level, CELL)[:, [0, 1, 1]] * 1.5 + 1e-9
-    clean = to_ycc(batch.clean)
-    detail = clean - local_mean(local_mean(clean, 5), 5)
     left = F.relu(1 - strength) * to_ycc(batch.noisy - batch.clean)
-    return batch.clean + from_ycc(left - limit * torch.tanh(detail / limit))
+    return batch.clean + from_ycc(left) - faint(batch.clean, 4, level * F.relu(batch.strength - 1) * 2.5)
 
 
 class Objective(nn.Module):
@@ -71,10 +82,15 @@ class Objective(nn.Module):
     def forward(self, output: Output, batch: Batch) -> dict[str, Tensor]:
         weights, result = self.weights, batch.noisy + output.residual
         level = measure_noise(batch.noisy - batch.clean)
+        if weights.lean:
+            limit = weights.lean * level[:, :2] * batch.synthetic[:, None, None, None]
+            batch = batch._replace(clean=batch.clean - faint(batch.clean, 1, limit))
         target, varied = batch.clean.clone(), (batch.strength != 1).flatten(1).any(1)
         if varied.any():
-            target[varied] = target_at_strength(Batch(*(tensor[varied] for tensor in batch)), level[varied])
-        errors = squared_error(result - target, weights.drift)
+            target[varied] = target_at_strength(
+                Batch(*(tensor[varied] for tensor in batch)), level[varied, :2]
+            )
+        errors = squared_error(result - target, weights.drift * (1 + batch.synthetic))
         terms = {"reconstruction": log_mse(errors) if weights.reconstruction == "log-mse" else errors.mean()}
         if output.sigma is not None:
             if self.measured:

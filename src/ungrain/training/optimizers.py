@@ -10,11 +10,11 @@ from torch import Tensor, nn
 from ungrain.training.recipe import Recipe
 
 
-def orthogonalise(matrices: Tensor) -> Tensor:
+def orthogonalise(matrices: Tensor, dtype: torch.dtype = torch.float32) -> Tensor:
     """Bring each matrix's singular values near 1, by Newton-Schulz steps (Jordan et al. 2024)."""
     if matrices.shape[1] > matrices.shape[2]:
-        return orthogonalise(matrices.mT).mT
-    x = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
+        return orthogonalise(matrices.mT, dtype).mT
+    x = (matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)).to(dtype)
     for _ in range(5):
         gram = x @ x.mT
         x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
@@ -24,11 +24,12 @@ def orthogonalise(matrices: Tensor) -> Tensor:
 class Muon(torch.optim.Optimizer):
     """Nesterov momentum, orthogonalised and scaled to Adam's update size.
 
-    PyTorch's own takes no convolution kernels, and works in bfloat16, which most CPUs only emulate.
+    PyTorch's own takes no convolution kernels, and always works in bfloat16, which most CPUs only emulate.
     """
 
-    def __init__(self, kernels: Iterable[Tensor], weight_decay: float) -> None:
+    def __init__(self, kernels: Iterable[Tensor], weight_decay: float, dtype: torch.dtype) -> None:
         super().__init__(kernels, {"lr": 0.0, "weight_decay": weight_decay})
+        self.dtype = dtype
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
@@ -43,19 +44,21 @@ class Muon(torch.optim.Optimizer):
                     self.state[kernel]["momentum"] = torch.zeros_like(kernel)
                 momentum = self.state[kernel]["momentum"].lerp_(kernel.grad, 0.05)
                 directions.append(kernel.grad.lerp(momentum, 0.95).flatten(1))
-            for kernel, update in zip(kernels, orthogonalise(torch.stack(directions)), strict=True):
+            updates = orthogonalise(torch.stack(directions), self.dtype)
+            for kernel, update in zip(kernels, updates, strict=True):
                 kernel.mul_(1 - group["lr"] * group["weight_decay"])
                 kernel.sub_(update.reshape(kernel.shape), alpha=group["lr"] * 0.2 * max(update.shape) ** 0.5)
 
 
-def build_optimizers(network: nn.Module, recipe: Recipe) -> list[torch.optim.Optimizer]:
+def build_optimizers(network: nn.Module, recipe: Recipe, bfloat16: bool) -> list[torch.optim.Optimizer]:
     """The loop sets the rate. Muon takes the inner kernels; biases and output layers stay with Adam."""
     parameters = list(network.parameters())
     if recipe.optimizer == "adam":
         return [torch.optim.AdamW(parameters, weight_decay=recipe.weight_decay)]
+    dtype = torch.bfloat16 if bfloat16 else torch.float32
     inner = {p for p in parameters if p.ndim == 4 and len(p) >= 16}
     return [
-        Muon([p for p in parameters if p in inner], recipe.weight_decay),
+        Muon([p for p in parameters if p in inner], recipe.weight_decay, dtype),
         torch.optim.AdamW(
             [p for p in parameters if p not in inner], betas=(0.9, 0.99), weight_decay=0, foreach=True
         ),

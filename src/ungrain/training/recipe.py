@@ -46,7 +46,10 @@ class Data(Table):
 class Loss(Table):
     reconstruction: Literal["mse", "log-mse"] = "mse"
     drift: Weight = 0.0
-    """Further weight on shifts of colour, in synthetic patches: the sides of a real pair differ a little."""
+    """Further weight on shifts of colour. It is doubled in synthetic patches, whose truth is exact."""
+    lean: Weight = 0.0
+    """Fine detail under this share of the noise is left out of synthetic targets. Published photos have more
+    of it than a camera's own pixels do, so a network that learns to restore it leaves noise behind."""
     alpha: Share = 0.3
     asymmetric: Weight = 0.5
     tv: Weight = 0.05
@@ -67,6 +70,8 @@ class Recipe(Table):
     format: Literal[1] = 1
     seed: Annotated[int, Field(ge=0)] = 0
     network: Annotated[NetworkConfig, Field(discriminator="kind")]
+    grow: bool = False
+    """Whether a model to start from grows into this recipe's network, or takes its place."""
     data: Data = Data()
     loss: Loss = Loss()
     optimizer: Literal["adam", "muon"] = "adam"

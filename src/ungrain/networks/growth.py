@@ -1,0 +1,32 @@
+"""A larger network that starts out giving the same results as a trained smaller one."""
+
+import operator
+
+import torch
+
+from ungrain.errors import InputError
+from ungrain.networks.base import Network
+
+
+@torch.no_grad()
+def grow(small: Network, large: Network) -> Network:
+    """Fill ``large`` from ``small``. New channels and blocks keep their random weights, but nothing old
+    listens to them until training finds a use for them.
+    """
+    known, weights = small.state_dict(), large.state_dict()
+    for name, old in known.items():
+        # Only in these parts do new channels come last, so that the old ones keep their places.
+        fits = operator.le if name.startswith(("unet.", "tone.")) else operator.eq
+        if name not in weights or not all(map(fits, old.shape, weights[name].shape)):
+            raise InputError(f"the model to start from cannot grow into the recipe's network, at {name}")
+    for name, new in weights.items():
+        if name not in known:
+            if ".first." not in name:
+                new.zero_()
+            continue
+        old = known[name]
+        if name.startswith("unet.up."):  # its channels are four runs, one for each pixel of a block
+            old, new = (weight.unflatten(0, (4, -1)).transpose(0, 1) for weight in (old, new))
+        new[: len(old)] = 0
+        new[tuple(map(slice, old.shape))] = old
+    return large
