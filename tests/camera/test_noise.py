@@ -123,6 +123,13 @@ def test_the_colour_matrix_carries_the_noise_of_a_bright_channel_into_a_dark_one
     np.testing.assert_allclose(noise.std((0, 1)), 0.05 * np.sqrt(matrix**2 @ [0.3, 0.9, 0.3]), rtol=0.02)
 
 
+def test_a_panorama_can_take_the_tone_too():
+    shot = shoot(
+        np.full((2, 40_000, 3), 0.3), Camera(0.1, 0.03, SRGB, keep_tone=True), np.random.default_rng(0)
+    )
+    assert shot.clean.mean() == pytest.approx(shot.noisy.mean(), abs=0.003)
+
+
 def test_jitter_moves_edges_and_leaves_flat_areas():
     ramp = flat(0.2)
     ramp[:, 128:] += np.linspace(0, 0.5, 128, dtype=np.float32)[:, None]

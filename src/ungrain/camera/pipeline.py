@@ -140,12 +140,12 @@ def _tone_shift(clean: np.ndarray, deviation: np.ndarray, response: Response) ->
 
     A rise counts half: it is the haze of noise clipped at black, which looks wrong, yet cameras differ in it.
     """
-    levels, largest = np.linspace(0, 1, 65, dtype=np.float32), deviation.max() + np.float32(1e-9)
-    noise = NORMAL[:, None, None] * np.linspace(0, largest, 9)[:, None]
+    levels, largest = np.linspace(0, 1, 256, dtype=np.float32), deviation.max() + np.float32(1e-9)
+    noise = NORMAL[:, None, None] * (np.arange(8)[:, None] + 0.5) / 8 * largest
     table = response(response.invert(levels) + noise).mean(0) - levels
-    places = (values.reshape(len(clean), -1) for values in (clean * 64, deviation * (8 / largest)))
-    shifts = cv2.remap(np.minimum(table, table / 2), *places, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
-    return shifts.reshape(clean.shape)
+    shifts = cv2.resize(np.minimum(table, table / 2), (256, 256))
+    rows, columns = (cv2.convertScaleAbs(values, alpha=255) for values in (deviation / largest, clean))
+    return shifts[rows, columns]
 
 
 def _sensor_noise(sigma: np.ndarray, camera: Camera, rng: np.random.Generator) -> np.ndarray:
