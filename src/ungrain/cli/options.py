@@ -8,7 +8,7 @@ from typing import Any
 
 def add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--model", default="fast", help="a shipped model's name, or a model file (default: fast)"
+        "--model", default="fast", help="fast, best (cleaner but slower), or a model file (default: fast)"
     )
     add_device(parser)
 
