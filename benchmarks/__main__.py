@@ -9,7 +9,7 @@ import argparse
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import denoising, research, viewer
+from benchmarks import denoising, efficiency, research, viewer
 from benchmarks.common import Inputs
 
 PARTS = {
@@ -18,6 +18,7 @@ PARTS = {
     "formats": denoising.formats,
     "batch": denoising.batch,
     "library": denoising.library,
+    "efficiency": efficiency.efficiency,
     "viewer": viewer.viewer_table,
     "research": research.research,
 }

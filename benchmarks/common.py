@@ -89,12 +89,12 @@ class Inputs:
             (folder / f"{index}{photo.suffix}").hardlink_to(photo)
         return folder
 
-    def measure(self, *command, repeats=None):
+    def measure(self, *command, repeats=None, env=None):
         """A process's median seconds and peak megabytes."""
         times, peaks = [], []
         for _ in range(repeats or self.repeats):
             start = time.perf_counter()
-            process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+            process = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=os.environ | (env or {}))
             _, status, usage = os.wait4(process.pid, 0)
             process.returncode = os.waitstatus_to_exitcode(status)
             if process.returncode:
@@ -103,8 +103,6 @@ class Inputs:
             peaks.append(usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6)
         return statistics.median(times), max(peaks)
 
-    def denoise(self, source, repeats=None):
-        command = Path(sys.executable).with_name("ungrain")
-        return self.measure(
-            command, "denoise", source, "-o", self.folder / "out", "--overwrite", repeats=repeats
-        )
+    def denoise(self, source, repeats=None, model="fast", env=None):
+        command = Path(sys.executable).with_name("ungrain"), "denoise", source, "--model", model
+        return self.measure(*command, "-o", self.folder / "out", "--overwrite", repeats=repeats, env=env)

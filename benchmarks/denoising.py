@@ -2,6 +2,7 @@
 
 import statistics
 import sys
+from functools import partial
 
 from benchmarks.common import apart, mirrored, seconds, shape_of
 
@@ -10,6 +11,7 @@ import sys, cv2
 cv2.imwrite(sys.argv[2], cv2.fastNlMeansDenoisingColored(cv2.imread(sys.argv[1]), None, 3, 3, 7, 21))
 """
 IMPORTS = "import os; os.environ['OPENVINO_TELEMETRY_OPTOUT'] = '1'; import numpy, openvino"
+MODELS = ("fast", "best")
 SIZES = {
     **{f"{megapixels} MP": shape_of(megapixels) for megapixels in (0.25, 2, 24, 100, 240)},
     "3001 x 4003": (3001, 4003),
@@ -34,23 +36,43 @@ def peers(inputs):
     yield "24 MP JPEG, file to file", "Seconds", "Peak MB", "Speed"
     photo = inputs.photo(shape_of(24))
     peer = sys.executable, "-c", NON_LOCAL_MEANS, photo, inputs.folder / "nlm.jpg"
-    # The two take turns, so that a machine whose speed drifts treats them alike.
-    turns = [(inputs.measure(*peer, repeats=1), inputs.denoise(photo, 1)) for _ in range(inputs.repeats)]
-    theirs, ours = (
-        (statistics.median(time for time, _ in runs), max(peak for _, peak in runs))
-        for runs in zip(*turns, strict=True)
-    )
-    for name, (time, peak) in {"OpenCV non-local means": theirs, "ungrain": ours}.items():
-        yield name, f"{time:.2f}", f"{peak:.0f}", f"{theirs[0] / time:.2f}x"
+    runners = {"OpenCV non-local means": partial(inputs.measure, *peer, repeats=1)}
+    for label, env in (("", {}), (", held to AVX2", {"ONEDNN_MAX_CPU_ISA": "AVX2"})):
+        for model in MODELS:
+            inputs.denoise(inputs.photo(shape_of(0.25)), 1, model, env)  # fills the cache of compiled models
+            runners[f"`{model}`{label}"] = partial(inputs.denoise, photo, 1, model, env)
+    # They take turns, so that a machine whose speed drifts treats them alike.
+    turns = [{name: runner() for name, runner in runners.items()} for _ in range(inputs.repeats)]
+    results = {
+        name: (statistics.median(turn[name][0] for turn in turns), max(turn[name][1] for turn in turns))
+        for name in runners
+    }
+    results["The paper's network, one run"] = inputs.denoise(photo, 1, apart(_papers_network, inputs.folder))
+    for name, (time, peak) in results.items():
+        yield name, f"{time:.2f}", f"{peak:.0f}", f"{results['OpenCV non-local means'][0] / time:.2f}x"
+
+
+def _papers_network(folder):
+    """Untrained, which makes it no faster."""
+    from ungrain.networks import CBDNetConfig, build
+    from ungrain.networks.model_file import save_model
+
+    save_model(build(CBDNetConfig()).state_dict(), CBDNetConfig(), [], folder / "cbdnet.onnx")
+    return folder / "cbdnet.onnx"
 
 
 def sizes(inputs):
-    yield "Whole command, JPEG", "Seconds", "Peak MB"
-    time, peak = inputs.measure(sys.executable, "-c", IMPORTS)
-    yield "Importing NumPy and OpenVINO alone", f"{time:.2f}", f"{peak:.0f}"
+    def row(name, *results):
+        return name, *(text for time, peak in results for text in (f"{time:.2f}", f"{peak:.0f}"))
+
+    yield "Whole command, JPEG", *(text for model in MODELS for text in (f"`{model}`, seconds", "Peak MB"))
+    yield *row("Importing NumPy and OpenVINO alone", inputs.measure(sys.executable, "-c", IMPORTS)), "", ""
+    small, empty = inputs.photo(shape_of(0.25)), {"XDG_CACHE_HOME": str(inputs.folder / "cache")}
+    yield row("0.25 MP, the first run after install", *(inputs.denoise(small, 1, m, empty) for m in MODELS))
     for name, shape in SIZES.items():
-        time, peak = inputs.denoise(inputs.photo(shape), repeats=1 if shape[0] * shape[1] > 5e7 else None)
-        yield name, f"{time:.2f}", f"{peak:.0f}"
+        photo, pixels = inputs.photo(shape), shape[0] * shape[1]
+        once = {"fast": pixels > 5e7, "best": pixels > 5e6}
+        yield row(name, *(inputs.denoise(photo, 1 if once[model] else None, model) for model in MODELS))
 
 
 def formats(inputs):
@@ -84,8 +106,8 @@ def library(inputs):
         )
 
 
-def time_call(name, original, shape, repeats):
+def time_call(name, original, shape, repeats, model="fast"):
     import ungrain
 
     pixels = mirrored(original, shape)
-    return seconds(lambda: getattr(ungrain, name)(pixels), repeats)
+    return seconds(lambda: getattr(ungrain, name)(pixels, model=model), repeats)

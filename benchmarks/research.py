@@ -1,4 +1,4 @@
-"""The paper's network, the noise synthesiser and the trainer."""
+"""The noise synthesiser and the trainer."""
 
 from benchmarks.common import apart, mirrored, seconds, shape_of
 
@@ -11,7 +11,6 @@ def research(inputs):
 def _rates(inputs, photo):
     import numpy as np
 
-    import ungrain
     from ungrain.camera import NOISE_MODELS, draw_camera, shoot
     from ungrain.training.loop import Run, train
     from ungrain.training.recipe import load_recipe
@@ -23,8 +22,7 @@ def _rates(inputs, photo):
     for name, steps in (("fast", 20), ("cbdnet", 3)):
         stage = {"steps": steps, "learning_rate": 1e-3, "patch": 64, "batch": 16}
         log, recipe = [], load_recipe(name, {"stages": [stage]})
-        model = train(Run(recipe, inputs.folder / name, [inputs.copies(photo, 1)]), log.append)
+        train(Run(recipe, inputs.folder / name, [inputs.copies(photo, 1)]), log.append)
         rate = (log[-1]["step"] - log[0]["step"]) / (log[-1]["seconds"] - log[0]["seconds"])
         rows.append((f"Training `{name}`, 16 patches of 64 px", f"{rate:.2f} steps/s"))
-    time = seconds(lambda: ungrain.denoise(pixels, model=model), 1)
-    return [*rows, ("Denoising with the paper's network", f"{1 / time:.2f} MP/s")]
+    return rows
