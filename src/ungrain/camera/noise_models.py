@@ -60,7 +60,6 @@ def _sensor(rng: np.random.Generator, response: Response, sigma_s: float) -> Cam
         pattern=PATTERNS[rng.integers(4)],
         demosaicer=("malvar", "malvar", "bilinear", "directional", "directional")[rng.integers(5)],
         demosaic_scene=False,
-        keep_tone=True,
         matrix=_colour_matrix(rng),
         saturation=rng.uniform(0.85, 1.3),
         crop=True,
@@ -144,7 +143,6 @@ def _with_edits(camera: Camera, rng: np.random.Generator) -> Camera:
         sharpening=(rng.uniform(0.2, 1.3) * sharpened, rng.uniform(0.6, 1.8)),
         grey=rng.random() < 0.06,
         jpegs=camera.jpegs + saves,
-        keep_sampling=True,
     )
 
 

@@ -1,6 +1,7 @@
 """Training batches. Each depends on its seed and step alone, so a resumed run sees the same ones."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import cv2
@@ -93,6 +94,8 @@ class Batches(torch.utils.data.Dataset):
             patches = [np.rint(patch * 255) / 255 for patch in patches]
             return [Shot(patch, patch, np.zeros_like(patch)) for patch in patches]
         camera = draw_camera(NOISE_MODELS[self.data.noise], rng, self.curves)
+        if self.data.noise == "rich":  # the paper's targets stay as the paper has them
+            camera = replace(camera, keep_tone=camera.pattern is not None, keep_sampling=True)
         shots = [shoot(patch, camera, rng) for patch in patches]
         if self.data.vary_scenes and rng.random() < 0.1:
             shots[0] = _uneven(shots[0], rng)
