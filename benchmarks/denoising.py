@@ -71,8 +71,10 @@ def sizes(inputs):
     yield row("0.25 MP, the first run after install", *(inputs.denoise(small, 1, m, empty) for m in MODELS))
     for name, shape in SIZES.items():
         photo, pixels = inputs.photo(shape), shape[0] * shape[1]
-        once = {"fast": pixels > 5e7, "best": pixels > 5e6}
-        yield row(name, *(inputs.denoise(photo, 1 if once[model] else None, model) for model in MODELS))
+        if pixels > 5e7:  # `best` would take minutes
+            yield *row(name, inputs.denoise(photo, 1)), "", ""
+        else:
+            yield row(name, *(inputs.denoise(photo, None, model) for model in MODELS))
 
 
 def formats(inputs):
