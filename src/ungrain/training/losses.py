@@ -9,7 +9,7 @@ from torch.nn import functional as F
 from ungrain.models import CELL
 from ungrain.networks import Output
 from ungrain.networks.base import enlarge, from_ycc, local_mean, to_ycc
-from ungrain.networks.swift import SCALES, loudness
+from ungrain.networks.swift import SCALES, YCC, loudness
 from ungrain.training.batches import Batch
 from ungrain.training.recipe import Recipe
 
@@ -56,13 +56,13 @@ def faint(image: Tensor, radius: float, limit: Tensor) -> Tensor:
     blurred = F.pad(ycc, (reach,) * 4, "replicate")
     for shape in ((-1, 1), (1, -1)):
         blurred = F.conv2d(blurred, taps.view(shape).expand(3, 1, -1, -1), groups=3)
-    limit = enlarge(limit.contiguous(), CELL)[:, [0, 1, 1]] + 1e-9
+    limit = enlarge(limit.contiguous(), CELL)[:, YCC] + 1e-9
     return from_ycc(limit * torch.tanh((ycc - blurred) / limit))
 
 
 def target_at_strength(batch: Batch, level: Tensor) -> Tensor:
     """Below 1, a strength leaves 1 - strength of the noise. Above 1, it also smooths away faint detail."""
-    strength = enlarge(batch.strength, CELL)[:, [0, 1, 1]]
+    strength = enlarge(batch.strength, CELL)[:, YCC]
     left = F.relu(1 - strength) * to_ycc(batch.noisy - batch.clean)
     return batch.clean + from_ycc(left) - faint(batch.clean, 4, level * F.relu(batch.strength - 1) * 2.5)
 
