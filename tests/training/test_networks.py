@@ -23,6 +23,7 @@ from ungrain.training.recipe import Recipe, load_recipe
 CONFIGS = {
     "swift": SwiftConfig(),
     "turned": SwiftConfig(widths=(16, 16, 16, 16), stride=2, informed=True, turns=2),
+    "lean": SwiftConfig(widths=(16, 16, 16, 16), lean=True),
     "cbdnet": CBDNetConfig(width=8, estimator=4),
     "blind": CBDNetConfig(width=8, estimator=0),
 }
@@ -71,15 +72,24 @@ def test_a_shipped_model_was_made_by_the_shipped_recipes(name):
 
 
 @settings(max_examples=5)
-@given(st.tuples(*[st.integers(8, 20)] * 4), st.tuples(*[st.integers(1, 2)] * 4), st.booleans())
-def test_a_grown_network_starts_with_the_same_results(widths, encoder, informed):
+@given(
+    st.tuples(*[st.integers(8, 20)] * 4), st.tuples(*[st.integers(1, 2)] * 4), st.booleans(), st.booleans()
+)
+def test_a_grown_network_starts_with_the_same_results(widths, encoder, informed, lean):
     torch.manual_seed(0)
-    small = build(SwiftConfig(widths=(8, 8, 8, 8), encoder=(1, 1, 1, 1)))
+    small = build(SwiftConfig(widths=(8, 8, 8, 8), encoder=(1, 1, 1, 1), lean=lean))
     nn.init.normal_(small.tone.layers[-1].weight)
-    large = grow(small, build(SwiftConfig(widths=widths, encoder=encoder, informed=informed)))
+    large = grow(small, build(SwiftConfig(widths=widths, encoder=encoder, informed=informed, lean=lean)))
     inputs = 0.3 + 0.1 * torch.rand(1, 3, 32, 32), torch.ones(1, 2, 4, 4)
     expected = small(*inputs).residual
     assert (large(*inputs).residual - expected).norm() < 0.01 * expected.norm()
+
+
+def test_a_lean_network_takes_the_mean_of_the_four_kernels_that_enlarge_a_level():
+    full = build(SwiftConfig(widths=(8, 8, 8, 8)))
+    lean = grow(full, build(SwiftConfig(widths=(8, 8, 8, 8), lean=True)))
+    torch.testing.assert_close(lean.unet.up[0].weight, sum(full.unet.up[0].weight.split(8)) / 4)
+    assert grow(lean, full).unet.up[0].weight.equal(lean.unet.up[0].weight.repeat(4, 1, 1, 1))
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,8 @@
 
 from ungrain.networks.base import Network, Output
 from ungrain.networks.cbdnet import CBDNet, CBDNetConfig
-from ungrain.networks.swift import Swift, SwiftConfig
+from ungrain.networks.swift import Swift
+from ungrain.networks.swift_config import SwiftConfig
 
 __all__ = ["CBDNet", "CBDNetConfig", "Network", "NetworkConfig", "Output", "Swift", "SwiftConfig", "build"]
 

@@ -42,6 +42,10 @@ class Network(nn.Module):
         raise NotImplementedError
 
 
+def conv(before: int, after: int, size: int = 3, bias: bool = True) -> nn.Conv2d:
+    return nn.Conv2d(before, after, size, padding=size // 2, bias=bias)
+
+
 def mix_channels(image: Tensor, matrix: Tensor) -> Tensor:
     return nn.functional.conv2d(image, matrix.to(image)[:, :, None, None])
 

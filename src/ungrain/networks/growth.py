@@ -11,9 +11,18 @@ from ungrain.networks.base import Network
 @torch.no_grad()
 def grow(small: Network, large: Network) -> Network:
     """Fill ``large`` from ``small``. New channels and blocks keep their random weights, but nothing old
-    listens to them until training finds a use for them.
+    listens to them until training finds a use for them. A change of ``lean`` gives only a near copy.
     """
     known, weights = small.state_dict(), large.state_dict()
+    for name in known.keys() & weights.keys():
+        if name.startswith("unet.up."):  # a run of channels for each pixel of a block, or one for all four
+            old, new = (
+                state[name].unflatten(0, (-1, state[name.replace("up", "down")].shape[1])).transpose(0, 1)
+                for state in (known, weights)
+            )
+            if old.shape[1] != new.shape[1]:
+                old = old.mean(1, keepdim=True).expand(-1, new.shape[1], -1, -1, -1)
+            known[name], weights[name] = old, new
     for name, old in known.items():
         # Only in these parts do new channels come last, so that the old ones keep their places.
         fits = operator.le if name.startswith(("unet.", "tone.")) else operator.eq
@@ -25,8 +34,6 @@ def grow(small: Network, large: Network) -> Network:
                 new.zero_()
             continue
         old = known[name]
-        if name.startswith("unet.up."):  # its channels are four runs, one for each pixel of a block
-            old, new = (weight.unflatten(0, (4, -1)).transpose(0, 1) for weight in (old, new))
         new[: len(old)] = 0
         new[tuple(map(slice, old.shape))] = old
     return large

@@ -6,6 +6,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+PACKED = 16
+"""Channels at half size. Four are zero: CPUs take 16 at a time, and would take 12 one by one."""
+
 
 class _Shuffle(torch.autograd.Function):
     @staticmethod
@@ -57,5 +60,6 @@ def unpack(packed: Tensor, kernel: Tensor) -> Tensor:
     """The transpose of `pack`."""
     if not torch.jit.is_tracing():
         return F.conv_transpose2d(packed, kernel, stride=2)
-    rows = F.conv_transpose2d(packed, _for_rows(kernel), stride=(2, 6)).squeeze(1)
-    return _Reshape.apply(rows, 0, 0, -1, 3).permute(0, 3, 1, 2)
+    # A channel for each value in a block's row. One channel for them all would be worked out value by value.
+    rows = F.conv_transpose2d(packed, _for_rows(kernel).permute(0, 3, 2, 1), stride=(2, 1))
+    return _Reshape.apply(rows.permute(0, 2, 3, 1), 0, 0, -1, 3).permute(0, 3, 1, 2)
