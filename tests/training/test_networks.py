@@ -14,7 +14,7 @@ from ungrain import denoiser
 from ungrain.engine.gpu import TorchEngine
 from ungrain.errors import InputError, ModelError
 from ungrain.models import locate, shipped
-from ungrain.networks import CBDNetConfig, SwiftConfig, build
+from ungrain.networks import CBDNetConfig, SwiftConfig, build, layout
 from ungrain.networks.growth import grow
 from ungrain.networks.model_file import load_model, save_model
 from ungrain.networks.turns import TURNS, turned
@@ -127,6 +127,13 @@ def test_a_model_file_gives_back_its_weights(model, tmp_path):
     torch.testing.assert_close(
         load_model(tmp_path / "again.onnx")[0].state_dict(), network.state_dict(), atol=0, rtol=0
     )
+
+
+def test_a_graph_that_differs_from_its_network_is_not_written(tmp_path, monkeypatch):
+    monkeypatch.setattr(layout, "_for_rows", lambda kernel: kernel.reshape(-1, 1, 2, 6))
+    with pytest.raises(ModelError, match="differ from PyTorch"):
+        save_model(build(CONFIGS["lean"]).state_dict(), CONFIGS["lean"], [], tmp_path / "model.onnx")
+    assert not list(tmp_path.iterdir())
 
 
 def test_pytorch_and_openvino_agree(model, monkeypatch):
