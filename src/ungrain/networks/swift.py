@@ -21,10 +21,12 @@ from ungrain.networks.layout import PACKED, pack, unpack
 from ungrain.networks.swift_config import SwiftConfig
 from ungrain.networks.tone import Tone
 from ungrain.networks.turns import turned
-from ungrain.networks.unet import REACH, UNet
+from ungrain.networks.unet import UNet
 
 FLOOR = 3e-3
 """Added to the noise level before dividing by it."""
+REMOVABLE = 128
+"""The most that a lean network takes from a pixel, in its units: enough for a hot pixel in a quiet sky."""
 YCC = [0, 1, 1]
 """Indexes a pair of luma and chroma values as one for each channel."""
 WINDOW = 7
@@ -32,13 +34,13 @@ WINDOW = 7
 
 
 class Swift(Network):
-    halo = 48
     separate_strengths = True
 
     def __init__(self, config: SwiftConfig) -> None:
         super().__init__()
         self.estimator, self.unet = Estimator(config.estimator, config.stride), UNet(config)
         self.tone, self.turns, self.lean = Tone(config), config.turns, config.lean
+        self.halo = 56 if config.lean else 48
 
         self.pack, self.unpack = packing(torch.tensor(TO_YCC)), packing(torch.tensor(FROM_YCC).T)
         self.mean = averaging(torch.eye(3, 4))
@@ -84,7 +86,7 @@ class Swift(Network):
             scale = (unit * gate)[:, YCC]
             scales = self._spread(scale, 1e-8)
             detail = (
-                (detail / scales).clamp(-REACH, REACH)
+                (detail / scales).clamp(-REMOVABLE, REMOVABLE)
                 if self.lean
                 else detail * self._spread(1 / unit[:, YCC])
             )

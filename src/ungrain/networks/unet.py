@@ -13,9 +13,6 @@ from ungrain.networks.estimator import SCALES
 from ungrain.networks.layout import PACKED, depth_to_space
 from ungrain.networks.swift_config import SwiftConfig
 
-REACH = 16
-"""The largest detail that the U-Net can see, in its units."""
-
 
 class EightBitBlock(nn.Module):
     def __init__(self, width: int, second: int) -> None:
@@ -57,7 +54,7 @@ class UNet(nn.Module):
 
     def forward(self, detail: Tensor, context: Tensor, features: Tensor) -> Tensor:
         context = self.context(context) + self.hint(features) if self.hint else self.context(context)
-        skips = [self.encoder[0](signed(self.stem(signed(detail, REACH))))]
+        skips = [self.encoder[0](signed(self.stem(signed(detail, 16))))]
         for level, down in enumerate(self.down, 1):
             x = down(skips[-1])
             skips.append(self.encoder[level](signed(x + context if level == 2 else x)))
