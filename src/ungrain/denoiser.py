@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ungrain.controls import Controls
-from ungrain.engine import load_engine
+from ungrain.engine import Run, load_engine
 from ungrain.errors import InputError, ModelError
 from ungrain.models import CELL
 from ungrain.pixels import Pixels, cell_means, check, white
@@ -64,6 +64,8 @@ class Denoiser:
         self._pixels = Pixels(image, linear)
         self._channels, self._dtype = image.shape[2:], image.dtype
         self._engine = load_engine(model, device)
+        if not self._pixels.box.is_large:
+            self._engine.prepare("residual")
         self._profile: dict[str, np.ndarray] = {}
         if "survey" in self._engine.outputs:
             boxes = samples(self._pixels.box, self._pixels.alpha)
@@ -82,9 +84,13 @@ class Denoiser:
     ) -> Iterator[np.ndarray]:
         """The same as strips from top to bottom, so that a file can be written while the network runs."""
         self._check(controls)
-        strips = self._strips(
-            partial(self._denoise_tile, controls), self._box(box), self._pixels.array.shape[2], self._dtype
-        )
+        part = self._box(box)
+        run: Run = partial(self._engine.run, "residual")
+        if part.is_large:
+            height, width = self._rows(part)[0][0].source.shape
+            run = self._engine.residual_for((align(height), align(width)))
+        fill = partial(self._denoise_tile, run, controls)
+        strips = self._strips(fill, part, self._pixels.array.shape[2], self._dtype)
         return (strip.reshape(*strip.shape[:2], *self._channels) for strip in strips)
 
     def noise(self, box: tuple[int, int, int, int] | None = None) -> np.ndarray:
@@ -113,6 +119,9 @@ class Denoiser:
         if controls.luminance != controls.colour and not self._engine.info.separate_strengths:
             raise InputError("this model has one strength: luminance and colour cannot differ")
 
+    def _rows(self, box: Box) -> list[list[Tile]]:
+        return tile_rows(box, self._engine.info.halo, self._pixels.box)
+
     def _strips(
         self, fill: Callable[[Tile, np.ndarray], None], box: Box, channels: int, dtype: np.dtype
     ) -> Iterator[np.ndarray]:
@@ -125,7 +134,7 @@ class Denoiser:
             return queue.popleft()[0]
 
         try:
-            for row in tile_rows(box, self._engine.info.halo, self._pixels.box):
+            for row in self._rows(box):
                 band = box._replace(top=row[0].box.top, bottom=row[0].box.bottom)
                 strip = np.empty((*band.shape, channels), dtype)
                 futures = [self._engine.pool.submit(fill, tile, strip[tile.box.within(band)]) for tile in row]
@@ -142,7 +151,7 @@ class Denoiser:
     def _run(self, output: str, box: Box) -> np.ndarray:
         return self._engine.run(output, image=self._pixels.read(box), **self._profile)
 
-    def _denoise_tile(self, controls: Controls, tile: Tile, out: np.ndarray) -> None:
+    def _denoise_tile(self, run: Run, controls: Controls, tile: Tile, out: np.ndarray) -> None:
         (box, source), (luma, chroma), mask = tile, controls.gains, controls.mask
         gains = np.array([luma, luma if self._pixels.grey else chroma], np.float32)
         touched = None if mask is None else mask[box.slices][..., None] > 0
@@ -154,7 +163,7 @@ class Denoiser:
         else:
             strength = cell_means(pad(mask[source.slices][..., None])) * (gains / white(mask.dtype))
         seen, part = self._pixels.read(source), box.within(source)
-        residual = self._engine.run("residual", image=seen, strength=strength, **self._profile)
+        residual = run(image=seen, strength=strength, **self._profile)
         self._pixels.write(box, seen[part], residual[part], out, touched)
 
     def _estimate_tile(self, tile: Tile, out: np.ndarray) -> None:

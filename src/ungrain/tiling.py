@@ -13,6 +13,9 @@ from ungrain.models import ALIGN
 
 SIDE = 960
 """Larger tiles waste less on their halo, but each core holds about 150 bytes for each pixel of one."""
+LARGE = 10_000_000
+"""From this many pixels on, it pays to compile a model for the tiles' shape. That halves their memory, so
+they can be a quarter longer."""
 
 
 class Box(NamedTuple):
@@ -24,6 +27,10 @@ class Box(NamedTuple):
     @property
     def shape(self) -> tuple[int, int]:
         return self.bottom - self.top, self.right - self.left
+
+    @property
+    def is_large(self) -> bool:
+        return self.shape[0] * self.shape[1] >= LARGE
 
     @property
     def slices(self) -> tuple[slice, slice]:
@@ -50,9 +57,10 @@ def align(length: int) -> int:
 def tile_rows(box: Box, halo: int, image: Box) -> list[list[Tile]]:
     """Rows of tiles that cover a box. The layout does not depend on the number of cores."""
     height, width = box.shape
-    across = -(-width // SIDE)
-    down = -(-height * max(width, SIDE // 2) // (across * SIDE**2))  # narrower tiles may be taller
-    if down * across < 8 and down * across % 2 and height >= 256:
+    side = SIDE * 5 // 4 if box.is_large else SIDE
+    across = -(-width // side)
+    down = -(-height * max(width, side // 2) // (across * side**2))  # narrower tiles may be taller
+    if down * across < 16 and down * across % 2 and height >= 256:
         down += 1  # a few tiles must come out even between two cores
     columns = _spans(box.left, box.right, across, halo, image.right)
     return [

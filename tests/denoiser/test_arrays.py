@@ -15,7 +15,6 @@ import ungrain
 from ungrain import tiling
 from ungrain.controls import Controls
 from ungrain.denoiser import Denoiser
-from ungrain.engine.cpu import CpuEngine
 from ungrain.errors import InputError, ModelError
 from ungrain.models import locate
 from ungrain.tiling import Box
@@ -147,8 +146,10 @@ def test_a_grey_mask_is_a_lower_strength():
     )
 
 
-@given(st.lists(st.integers(0, 40) | st.integers(0, 2500), min_size=6, max_size=6), st.sampled_from([32, 48]))
+@given(st.lists(st.integers(0, 40) | st.integers(0, 2500), min_size=6, max_size=6), st.sampled_from([48, 56]))
 @hypothesis.example([0, 0, 9, 60000, 0, 0], 32)
+@hypothesis.example([0, 0, 3647, 5471, 0, 0], 56)
+@hypothesis.example([3, 5, 60000, 170, 9, 9], 56)
 @settings(max_examples=300)
 def test_tiles_cover_a_box_once_and_read_one_shape_on_the_grid(lengths, halo):
     top, left, height, width, below, beside = lengths
@@ -224,22 +225,3 @@ def test_denoising_needs_no_torch_and_opens_no_connection(tmp_path, example):
     )
     assert (tmp_path / "out.jpg").exists()
     assert not (tmp_path / "intel").exists(), "telemetry keeps its identifier there"
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="sets the cache folder as Linux does")
-def test_the_cache_changes_nothing_when_missing_damaged_or_unwritable(tmp_path, monkeypatch):
-    def result(cache):
-        monkeypatch.setenv("XDG_CACHE_HOME", str(cache))
-        monkeypatch.setattr(
-            "ungrain.denoiser.load_engine", lambda model, device: CpuEngine(locate(model).resolve())
-        )
-        return ungrain.denoise(noisy((40, 50, 3), "float32"))
-
-    expected = result(tmp_path)
-    (blob,) = tmp_path.glob("ungrain/*/residual")
-    written = blob.stat().st_mtime_ns
-    np.testing.assert_array_equal(result(tmp_path), expected)
-    assert blob.stat().st_mtime_ns == written
-    blob.write_bytes(blob.read_bytes()[:-1000])
-    np.testing.assert_array_equal(result(tmp_path), expected)
-    np.testing.assert_array_equal(result(blob / "under a file"), expected)

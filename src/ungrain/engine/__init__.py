@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from threading import Lock
 
@@ -11,6 +11,9 @@ import numpy as np
 
 from ungrain.errors import InputError, needs_extra
 from ungrain.models import Info, locate
+
+Shape = tuple[int, int]
+Run = Callable[..., np.ndarray]
 
 
 class Engine:
@@ -20,12 +23,19 @@ class Engine:
         self.info, self.outputs, self.workers = info, outputs, workers
         self.pool = ThreadPoolExecutor(workers, "ungrain")
 
+    def prepare(self, output: str) -> None:
+        """Begin in the background what `run` would do on its first call."""
+
     def run(self, output: str, **inputs: np.ndarray) -> np.ndarray:
         """One output that `ungrain.models` lists. Pictures are HxWxC float32, with no batch axis.
 
         The result may be the engine's own buffer, valid until this thread's next call.
         """
         raise NotImplementedError
+
+    def residual_for(self, shape: Shape) -> Run:
+        """`run` for the residual of many tiles of one height and width, which may repay a slower start."""
+        return partial(self.run, "residual")
 
 
 _loading = Lock()

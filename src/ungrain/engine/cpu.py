@@ -4,19 +4,19 @@ A model trained in 8 bits runs those layers in 8 bits and the rest in float32. A
 where the CPU has it.
 """
 
-import hashlib
 import os
 import threading
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-import platformdirs
 
-from ungrain.atomic import writing
-from ungrain.engine import Engine
+from ungrain.engine import Engine, Run, Shape
+from ungrain.engine.store import Store
 from ungrain.errors import ModelError
-from ungrain.models import METADATA_KEY, Info, locate, shipped
+from ungrain.models import CELL, METADATA_KEY, Info, locate, shipped
 
 # OpenVINO sends a usage report as it is imported, unless this is set first.
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
@@ -30,6 +30,26 @@ ov.Tensor(np.zeros(1, ov.Type.f32.to_dtype()), shared_memory=True).data.fill(0)
 INPUTS = {"survey": {"image"}, "noise": {"image", "profile"}, "residual": {"image", "strength", "profile"}}
 KERNELS = 400
 """Enough for a few tile shapes. By default OpenVINO keeps the kernels of hundreds, at 3 MB for each shape."""
+
+
+class Compiled:
+    """A graph that is loaded on first use, and that any thread may run."""
+
+    def __init__(self, load: Callable[[], ov.CompiledModel]) -> None:
+        self._load, self._loading, self._thread = load, threading.Lock(), threading.local()
+        self._model: ov.CompiledModel | None = None
+
+    def model(self) -> ov.CompiledModel:
+        with self._loading:
+            if self._model is None:
+                self._model = self._load()
+            return self._model
+
+    def __call__(self, **inputs: np.ndarray) -> np.ndarray:
+        if not hasattr(self._thread, "request"):
+            self._thread.request = self.model().create_infer_request()
+        batched = {name: array[None] for name, array in inputs.items()}
+        return self._thread.request.infer(batched, share_inputs=True, share_outputs=True)[0][0]
 
 
 class CpuEngine(Engine):
@@ -50,60 +70,57 @@ class CpuEngine(Engine):
             "INFERENCE_NUM_THREADS": cores,
             "ENABLE_CPU_PINNING": False,
             "CPU_RUNTIME_CACHE_CAPACITY": str(KERNELS),
+            # Given fixed sizes, it would take sums and roundings out of the convolutions, which is slower.
+            "SNIPPETS_MODE": "DISABLE",
         }
         # Held to AVX2, OpenVINO would still choose bfloat16, and then find no kernels for it.
         held = "AVX2" in os.environ.get("ONEDNN_MAX_CPU_ISA", "").upper()
         if held or any(node.get_type_name() == "FakeQuantize" for node in self._graph.get_ops()):
             self._config["INFERENCE_PRECISION_HINT"] = "f32"
         # Only shipped models are cached, so that the cache does not grow with a researcher's runs.
-        self._cache = (
-            self._cache_folder(data) if path in [locate(name).resolve() for name in shipped()] else None
-        )
-        self._compiled: dict[str, ov.CompiledModel] = {}
-        self._compiling = {output: threading.Lock() for output in self.outputs}
-        self._requests = threading.local()
-        for output in sorted(self.outputs - {"noise"}):  # these compile while the photo is read
-            self.pool.submit(self._model, output)
+        is_shipped = path in [locate(name).resolve() for name in shipped()]
+        self._store = Store(data + self._setting()) if is_shipped else None
+        self._any_size = {output: Compiled(partial(self._load, output)) for output in self.outputs}
+        self._one_size: tuple[Shape, Compiled] | None = None
+        self.prepare("survey")
+
+    def prepare(self, output: str) -> None:
+        if output in self.outputs:
+            self.pool.submit(self._any_size[output].model)
 
     def run(self, output: str, **inputs: np.ndarray) -> np.ndarray:
-        requests = vars(self._requests)
-        if output not in requests:
-            requests[output] = self._model(output).create_infer_request()
-        batched = {name: array[None] for name, array in inputs.items()}
-        return requests[output].infer(batched, share_inputs=True, share_outputs=True)[0][0]
+        return self._any_size[output](**inputs)
 
-    def _model(self, output: str) -> ov.CompiledModel:
-        with self._compiling[output]:
-            if output not in self._compiled:
-                self._compiled[output] = (
-                    self._cached(output, self._cache) if self._cache else self._compile(output)
-                )
-            return self._compiled[output]
+    def residual_for(self, shape: Shape) -> Run:
+        """With sizes known, OpenVINO needs half the memory and an eighth less time. The last is kept."""
+        last = self._one_size
+        if last is None or last[0] != shape:
+            last = self._one_size = shape, Compiled(partial(self._load, "residual", shape))
+        return last[1]
 
-    def _cache_folder(self, model: bytes) -> Path:
-        """Named after everything that a compiled model depends on, this file included."""
+    def _setting(self) -> bytes:
+        """What a compiled model depends on besides the model, this file included."""
         cpu = [
             self._core.get_property("CPU", name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
         ]
-        setting = repr([ov.__version__, cpu, os.environ.get("ONEDNN_MAX_CPU_ISA")]).encode()
-        digest = hashlib.sha256(model + setting + Path(__file__).read_bytes())
-        return platformdirs.user_cache_path("ungrain", appauthor=False) / digest.hexdigest()[:20]
+        setting = [ov.__version__, cpu, os.environ.get("ONEDNN_MAX_CPU_ISA")]
+        return repr(setting).encode() + Path(__file__).read_bytes()
 
-    def _cached(self, output: str, folder: Path) -> ov.CompiledModel:
-        """The cache only saves time, so one that is missing, damaged or read-only is passed over."""
-        with suppress(OSError, RuntimeError):
-            stored = (folder / output).read_bytes()
-            if hashlib.sha256(stored[32:]).digest() == stored[:32]:
-                return self._core.import_model(stored[32:], "CPU", self._config)
-        compiled = self._compile(output)
-        with suppress(OSError), writing(folder / output) as partial:
-            blob = compiled.export_model().getvalue()
-            partial.write_bytes(hashlib.sha256(blob).digest() + blob)
+    def _load(self, output: str, shape: Shape | None = None) -> ov.CompiledModel:
+        name = "-".join(map(str, (output, *(shape or ()))))
+        if self._store and (stored := self._store.read(name)):
+            with suppress(RuntimeError):
+                return self._core.import_model(stored, "CPU", self._config)
+        compiled = self._compile(output, shape)
+        if self._store:
+            self._store.write(name, compiled.export_model().getvalue())
         return compiled
 
-    def _compile(self, output: str) -> ov.CompiledModel:
-        """The part of the graph that one output needs, for tiles of any size, with channels last."""
+    def _compile(self, output: str, shape: Shape | None = None) -> ov.CompiledModel:
+        """The part of the graph that one output needs, with channels last, for one tile shape or for any."""
         whole = self._graph.clone()
+        if shape:
+            whole.reshape({"image": [1, 3, *shape], "strength": [1, 2, *(side // CELL for side in shape)]})
         inputs = [port.get_node() for port in whole.inputs if port.names & INPUTS[output]]
         steps = ov.preprocess.PrePostProcessor(ov.Model([whole.output(output).get_node()], inputs))
         ends = [steps.input(i) for i, node in enumerate(inputs) if len(node.partial_shape) == 4]

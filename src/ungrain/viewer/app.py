@@ -59,8 +59,10 @@ class Viewer:
         device: str = "cpu",
     ) -> None:
         self.library = Library(path, scratch)
+        engine = load_engine(model, device)
+        engine.prepare("residual")
         # A patch keeps two cores busy, and a browser opens only six connections.
-        self._patches_at_once = min(4, -(-load_engine(model, device).workers // 2))
+        self._patches_at_once = min(4, -(-engine.workers // 2))
         self._network, self._thumbnails = Semaphore(self._patches_at_once), Lock()
         first = model if model in models.shipped() else str(Path(model).resolve())
         self._store = Store(data, list(dict.fromkeys([first, *models.shipped()])))
