@@ -9,6 +9,8 @@ from ungrain.tiling import Box, pad
 
 LARGEST = 1e6
 """Far above any highlight, and far below where the network's arithmetic overflows."""
+BRIGHT = 0.05
+"""In linear light under this, a negative channel is more likely noise than a colour out of gamut."""
 
 
 def white(dtype: np.dtype) -> int:
@@ -56,6 +58,7 @@ class Pixels:
             (rows[..., 0] == rows[..., 1]).all() and (rows[..., 0] == rows[..., 2]).all()
             for rows in (self.array[top : top + 64] for top in range(0, len(image), 64))
         )
+        self._paler = _into_gamut(self.array) if linear and not self.grey else None
         # So few pixels in so few colours were drawn, and give the network no way to tell pattern from noise.
         self.icon = self.colours[..., 0].size <= 32 * 32 and (
             len(np.unique(self.colours.reshape(-1, self.colours.shape[2]), axis=0)) <= 16
@@ -65,7 +68,7 @@ class Pixels:
         """Display-encoded RGB, padded to the network's grid."""
         tile = np.multiply(pad(self.colours[box.slices]), 1 / self.white, dtype=np.float32, order="C")
         if self.linear:
-            tile = colour.encode(tile)
+            tile = colour.encode(tile if self._paler is None else tile @ self._paler)
         if self.alpha is not None and not (visible := pad(self.alpha[box.slices]) > 0).all():
             tile = np.where(visible, tile, _nearby_colour(tile, visible))
         return tile if tile.shape[2] == 3 else tile.repeat(3, 2)
@@ -82,6 +85,8 @@ class Pixels:
             residual = (residual * colour.TO_YCC[0]).sum(2, keepdims=True).repeat(source.shape[2], 2)
         if self.linear:
             result = colour.decode(seen[..., : source.shape[2]] + residual) * self.white
+            if self._paler is not None:
+                result = result @ np.linalg.inv(self._paler)
         else:
             result = np.multiply(residual, self.white, dtype=np.result_type(np.float32, source.dtype))
             result += source
@@ -95,6 +100,22 @@ class Pixels:
             touched = out[..., -1:] > 0 if touched is None else touched & (out[..., -1:] > 0)
         if touched is not None:
             np.copyto(out, self.array[box.slices], where=~touched)
+
+
+def _into_gamut(light: np.ndarray) -> np.ndarray | None:
+    """A matrix that lowers saturation until bright colours have no negative channel, if any have one.
+
+    The display curve is steepest at zero, so it would turn the detail in such a channel into violent noise.
+    """
+    step = max(1, round((light[..., 0].size / 100_000) ** 0.5))
+    sample = light[::step, ::step].astype(np.float32)
+    grey, visible = sample[..., :3].mean(2), (sample[..., 3:] > 0).all(2)
+    below = -sample[..., :3].min(2) / np.maximum(grey, BRIGHT)
+    excess = np.quantile(below * (visible & (grey > BRIGHT)), 0.999)
+    if excess <= 0:
+        return None
+    saturation = max(1 / 3, 1 / (1 + excess))
+    return (saturation * np.eye(3) + (1 - saturation) / 3).astype(np.float32)
 
 
 def _nearby_colour(tile: np.ndarray, visible: np.ndarray) -> np.ndarray:

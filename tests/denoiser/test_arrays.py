@@ -138,6 +138,14 @@ def test_pixels_under_a_black_mask_stay_identical(edge, dtype, linear):
     assert result[:, -16:].astype(float).std() < image[:, -16:].astype(float).std() / 2
 
 
+def test_hidden_colours_out_of_gamut_change_nothing():
+    image = noisy((40, 40, 4), "float32")
+    image[:8, :, 3] = 0
+    expected = ungrain.denoise(image, linear=True)[8:]
+    image[:8, :, 0] = -0.3
+    np.testing.assert_array_equal(ungrain.denoise(image, linear=True)[8:], expected)
+
+
 def test_a_grey_mask_is_a_lower_strength():
     image = noisy((40, 40, 3))
     assert (

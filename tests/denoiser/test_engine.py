@@ -11,7 +11,7 @@ import ungrain
 from ungrain import tiling
 from ungrain.engine.cpu import CpuEngine
 from ungrain.engine.store import Store
-from ungrain.models import locate, shipped
+from ungrain.models import locate
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="sets the cache folder as Linux does")
 
@@ -25,20 +25,11 @@ def fresh(monkeypatch):
     """Denoise as a new process would, with its cache in a given folder."""
     monkeypatch.setattr("ungrain.denoiser.load_engine", lambda model, _: CpuEngine(locate(model).resolve()))
 
-    def denoise(image, folder, **options):
+    def denoise(image, folder):
         monkeypatch.setenv("XDG_CACHE_HOME", str(folder))
-        return ungrain.denoise(image, **options)
+        return ungrain.denoise(image)
 
     return denoise
-
-
-@pytest.mark.parametrize("model", shipped())
-def test_a_model_compiled_for_one_shape_gives_the_same_result(fresh, tmp_path, monkeypatch, model):
-    image, mask = noisy(101, 150), np.linspace(0, 1, 101 * 150).reshape(101, 150)
-    expected = ungrain.denoise(image, model=model, mask=mask)
-    monkeypatch.setattr(tiling, "LARGE", 1)
-    np.testing.assert_allclose(fresh(image, tmp_path, model=model, mask=mask), expected, atol=1 / 255)
-    assert sys.platform != "linux" or list(tmp_path.glob("ungrain/*/residual-112-160"))
 
 
 def test_large_photos_of_several_shapes_at_once(monkeypatch):

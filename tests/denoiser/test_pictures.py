@@ -142,6 +142,21 @@ def test_deep_shadows_keep_their_level(denoise, linear, sigma):
     assert (after.std((0, 2, 3)) < before.std((0, 2, 3)) / 2).all()
 
 
+def test_colours_out_of_gamut_are_cleaned(denoise):
+    """In linear floats, red crosses zero all over this picture."""
+    texture = blur(samples.grass()[:96, :96] / np.float32(255), 1.5)[..., None]
+    clean = texture * np.float32([1, 0.5, 0.5]) + np.float32([-0.46, 0.2, 0.25])
+    noisy = clean + np.random.default_rng(0).normal(0, 0.02, clean.shape)
+    assert 0.3 < (clean[..., 0] < 0).mean() < 0.7
+    assert rms(denoise(noisy, linear=True), clean) < 0.7 * 0.02
+
+
+def test_a_clean_photo_out_of_gamut_keeps_its_colours(data, denoise):
+    light = read_rgb(data / "formats" / "tiff" / "rgb32f_color.tiff")
+    assert (light < 0).any(2).mean() > 0.3
+    assert np.abs((denoise(light, linear=True) - light).mean((0, 1))).max() < 1 / 255
+
+
 def test_each_strength_removes_more(photo, denoise):
     results = [denoise(photo, strength=strength) for strength in (0, 0.25, 0.5, 1, 1.5, 2)]
     removed = [rms(result, photo) for result in results]
