@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from torch import nn
 from torch.utils.flop_counter import FlopCounterMode
 
-from ungrain import denoiser
+from ungrain import denoiser, tiling
 from ungrain.engine.gpu import TorchEngine
 from ungrain.errors import InputError, ModelError
 from ungrain.models import locate, shipped
@@ -114,6 +114,19 @@ def test_a_turned_copy_comes_back_in_place_with_its_strengths(turn):
     assert cells[..., 4::8, 4::8].equal(strength)
 
 
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("size", [(1, 1), (2, 5)])
+def test_the_exported_enlargement_is_bilinear_up_to_its_borders(size):
+    traced = torch.jit.trace(
+        lambda cells: layout.enlarge_packed(cells, 4), torch.rand(1, layout.PACKED, 3, 3)
+    )
+    cells = torch.rand(1, layout.PACKED, *size)
+    assert "convolution" in str(traced.graph)
+    torch.testing.assert_close(
+        traced(cells), nn.functional.interpolate(cells, scale_factor=4, mode="bilinear")
+    )
+
+
 def test_a_float_model_runs_when_held_to_avx2(tmp_path):
     save_model(build(CONFIGS["cbdnet"]).state_dict(), CONFIGS["cbdnet"], [], tmp_path / "model.onnx")
     code = "import numpy, sys, ungrain; print(ungrain.denoise(numpy.ones((9, 9)), model=sys.argv[1]).shape)"
@@ -146,6 +159,14 @@ def test_pytorch_and_openvino_agree(model, monkeypatch):
     assert (denoiser.denoise(image, mask=mask, model=model) - expected).std() < 0.05 * (
         expected - image
     ).std()
+
+
+def test_a_model_compiled_for_one_shape_gives_the_same_result(model, monkeypatch):
+    rng = np.random.default_rng(0)
+    image, mask = rng.normal(0.5, 0.04, (101, 150, 3)), rng.random((101, 150))
+    expected = denoiser.denoise(image, mask=mask, model=model)
+    monkeypatch.setattr(tiling, "LARGE", 1)
+    np.testing.assert_allclose(denoiser.denoise(image, mask=mask, model=model), expected, atol=1 / 255)
 
 
 def test_the_papers_networks_say_what_they_cannot_do(tmp_path):

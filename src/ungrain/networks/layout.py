@@ -2,9 +2,12 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
+
+from ungrain.networks.base import enlarge
 
 PACKED = 16
 """Channels at half size. Four are zero: CPUs take 16 at a time, and would take 12 one by one."""
@@ -63,3 +66,13 @@ def unpack(packed: Tensor, kernel: Tensor) -> Tensor:
     # A channel for each value in a block's row. One channel for them all would be worked out value by value.
     rows = F.conv_transpose2d(packed, _for_rows(kernel).permute(0, 3, 2, 1), stride=(2, 1))
     return _Reshape.apply(rows.permute(0, 2, 3, 1), 0, 0, -1, 3).permute(0, 3, 1, 2)
+
+
+def enlarge_packed(packed: Tensor, factor: int) -> Tensor:
+    """Bilinear, by an even factor. It is exported as a convolution, which takes a third of the time."""
+    if not torch.jit.is_tracing():
+        return enlarge(packed.contiguous(memory_format=torch.channels_last), factor)
+    taps = 1 - np.abs(np.arange(2 * factor, dtype=np.float32) + 0.5 - factor) / factor
+    kernel = torch.from_numpy(np.tile(np.outer(taps, taps), (PACKED, 1, 1, 1)))
+    edged = F.pad(packed, (1, 1, 1, 1), "replicate")
+    return F.conv_transpose2d(edged, kernel, stride=factor, padding=factor * 3 // 2, groups=PACKED)

@@ -15,9 +15,9 @@ from torch.nn import functional as F
 
 from ungrain.colour import FROM_YCC, TO_YCC
 from ungrain.models import CELL
-from ungrain.networks.base import Network, Output, enlarge, local_mean
+from ungrain.networks.base import Network, Output, local_mean
 from ungrain.networks.estimator import FAINT, SCALES, Estimator, loudness
-from ungrain.networks.layout import PACKED, pack, unpack
+from ungrain.networks.layout import PACKED, enlarge_packed, pack, unpack
 from ungrain.networks.swift_config import SwiftConfig
 from ungrain.networks.tone import Tone
 from ungrain.networks.turns import turned
@@ -107,8 +107,7 @@ class Swift(Network):
 
     def _spread(self, cells: Tensor, offset: float = 0) -> Tensor:
         """Three values for each cell, interpolated to the packed channels."""
-        packed = self._to_packed(cells) + offset
-        return enlarge(packed.contiguous(memory_format=torch.channels_last), CELL // 2)
+        return enlarge_packed(self._to_packed(cells) + offset, CELL // 2)
 
 
 def packing(matrix: Tensor) -> Tensor:
