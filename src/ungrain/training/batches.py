@@ -15,7 +15,7 @@ from ungrain.errors import InputError
 from ungrain.models import CELL
 from ungrain.training.photos import Item, Photos, split
 from ungrain.training.recipe import Data, Stage
-from ungrain.training.scenes import Look, cut
+from ungrain.training.scenes import Look, cut, relit
 
 
 class Batch(NamedTuple):
@@ -84,6 +84,8 @@ class Batches(torch.utils.data.Dataset):
 
     def _real(self, pixels: np.ndarray, size: int, rng: np.random.Generator) -> list[Shot]:
         patches = [cut(pixels, size, rng) for _ in range(self.data.views)]
+        if self.data.vary_pairs:
+            patches = relit(patches, rng)
         return [Shot(patch[..., :3], patch[..., 3:], np.zeros_like(patch[..., :3])) for patch in patches]
 
     def _synthetic(self, pixels: np.ndarray, size: int, rng: np.random.Generator) -> list[Shot]:

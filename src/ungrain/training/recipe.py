@@ -30,6 +30,7 @@ class Data(Table):
     views: Count = 1
     """Patches cut from each photo under one camera. They share a noise profile."""
     vary_scenes: bool = False
+    vary_pairs: bool = False
     noise_free: Share = 0.0
     strengths: Share = 0.0
     """The share of photos that train a strength other than 1."""

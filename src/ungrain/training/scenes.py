@@ -1,4 +1,4 @@
-"""Patches of clean photos, varied toward what cameras see at full size."""
+"""Patches of photos, varied toward what cameras see at full size."""
 
 from dataclasses import dataclass
 
@@ -18,6 +18,19 @@ def cut(pixels: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
         patch = np.pad(patch, [(0, size - len(patch)), (0, size - patch.shape[1]), (0, 0)], "symmetric")
     patch = np.rot90(patch[:: rng.choice((1, -1))], int(rng.integers(4)))
     return np.ascontiguousarray(patch) / np.float32(np.iinfo(pixels.dtype).max)
+
+
+def relit(pairs: list[np.ndarray], rng: np.random.Generator) -> list[np.ndarray]:
+    """Patches of one real pair (noisy RGB, then clean RGB) in other colours, since a few scenes have few.
+
+    Only what a camera might have done: red and blue change places, or the exposure and white balance move.
+    """
+    order = [2, 1, 0, 5, 4, 3] if rng.random() < 0.45 else slice(None)
+    stops = (rng.uniform(-0.4, 0.3) + rng.uniform(-0.12, 0.12, 3)) * (rng.random() < 0.6)
+    if max(pair.max() for pair in pairs) > 0.99:  # noise that was clipped at white must stay there
+        stops = np.zeros(3)
+    gains = np.tile(2**stops, 2).astype(np.float32)
+    return [np.multiply(pair[..., order], gains, order="C").clip(0, 1) for pair in pairs]
 
 
 @dataclass(frozen=True, eq=False)
