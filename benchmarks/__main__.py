@@ -6,9 +6,11 @@ PHOTO is a noisy camera JPEG. It is mirrored out to each size, so that its noise
 """
 
 import argparse
+import compileall
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import ungrain
 from benchmarks import denoising, efficiency, research, viewer
 from benchmarks.common import Inputs
 
@@ -33,6 +35,8 @@ if __name__ == "__main__":
     args = parser.parse_args()
     if unknown := set(args.parts) - set(PARTS):
         parser.error(f"no such part: {', '.join(unknown)}")
+    # As pip does on install. Where Python may not write bytecode, each run would compile the checkout again.
+    compileall.compile_dir(Path(ungrain.__file__).parent, quiet=1)
     with TemporaryDirectory() as folder:
         inputs = Inputs(args.photo, Path(folder), args.repeats)
         for part in args.parts or PARTS:

@@ -3,6 +3,7 @@
 import statistics
 import sys
 from functools import partial
+from tempfile import TemporaryDirectory
 
 from benchmarks.common import apart, mirrored, seconds, shape_of
 
@@ -39,8 +40,9 @@ def peers(inputs):
     runners = {"OpenCV non-local means": partial(inputs.measure, *peer, repeats=1)}
     for label, env in (("", {}), (", held to AVX2", {"ONEDNN_MAX_CPU_ISA": "AVX2"})):
         for model in MODELS:
-            inputs.denoise(inputs.photo(shape_of(0.25)), 1, model, env)  # fills the cache of compiled models
+            inputs.denoise(photo, 1, model, env)  # fills the cache of compiled models
             runners[f"`{model}`{label}"] = partial(inputs.denoise, photo, 1, model, env)
+    runners["`fast`, the first photo of its size"] = partial(_first_of_its_size, inputs, photo)
     # They take turns, so that a machine whose speed drifts treats them alike.
     turns = [{name: runner() for name, runner in runners.items()} for _ in range(inputs.repeats)]
     results = {
@@ -50,6 +52,12 @@ def peers(inputs):
     results["The paper's network, one run"] = inputs.denoise(photo, 1, apart(_papers_network, inputs.folder))
     for name, (time, peak) in results.items():
         yield name, f"{time:.2f}", f"{peak:.0f}", f"{results['OpenCV non-local means'][0] / time:.2f}x"
+
+
+def _first_of_its_size(inputs, photo):
+    with TemporaryDirectory() as folder:
+        inputs.denoise(inputs.photo(shape_of(0.25)), 1, env={"XDG_CACHE_HOME": folder})
+        return inputs.denoise(photo, 1, env={"XDG_CACHE_HOME": folder})
 
 
 def _papers_network(folder):
