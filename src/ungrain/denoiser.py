@@ -64,6 +64,7 @@ class Denoiser:
         self._pixels = Pixels(image, linear)
         self._channels, self._dtype = image.shape[2:], image.dtype
         self._engine = load_engine(model, device)
+        self._grid = self._engine.info.grid
         if not self._pixels.box.is_large:
             self._engine.prepare("residual")
         self._profile: dict[str, np.ndarray] = {}
@@ -88,7 +89,7 @@ class Denoiser:
         run: Run = partial(self._engine.run, "residual")
         if part.is_large:
             height, width = self._rows(part)[0][0].source.shape
-            run = self._engine.residual_for((align(height), align(width)))
+            run = self._engine.residual_for((align(height, self._grid), align(width, self._grid)))
         fill = partial(self._denoise_tile, run, controls)
         strips = self._strips(fill, part, self._pixels.array.shape[2], self._dtype)
         return (strip.reshape(*strip.shape[:2], *self._channels) for strip in strips)
@@ -120,7 +121,7 @@ class Denoiser:
             raise InputError("this model has one strength: luminance and colour cannot differ")
 
     def _rows(self, box: Box) -> list[list[Tile]]:
-        return tile_rows(box, self._engine.info.halo, self._pixels.box)
+        return tile_rows(box, self._engine.info.halo, self._grid, self._pixels.box)
 
     def _strips(
         self, fill: Callable[[Tile, np.ndarray], None], box: Box, channels: int, dtype: np.dtype
@@ -149,7 +150,7 @@ class Denoiser:
                     future.cancel()
 
     def _run(self, output: str, box: Box) -> np.ndarray:
-        return self._engine.run(output, image=self._pixels.read(box), **self._profile)
+        return self._engine.run(output, image=self._pixels.read(box, self._grid), **self._profile)
 
     def _denoise_tile(self, run: Run, controls: Controls, tile: Tile, out: np.ndarray) -> None:
         (box, source), (luma, chroma), mask = tile, controls.gains, controls.mask
@@ -159,10 +160,12 @@ class Denoiser:
             out[...] = self._pixels.array[box.slices]
             return
         if mask is None:
-            strength = np.tile(gains, (*(align(length) // CELL for length in source.shape), 1))
+            strength = np.tile(gains, (*(align(side, self._grid) // CELL for side in source.shape), 1))
         else:
-            strength = cell_means(pad(mask[source.slices][..., None])) * (gains / white(mask.dtype))
-        seen, part = self._pixels.read(source), box.within(source)
+            strength = cell_means(pad(mask[source.slices][..., None], self._grid)) * (
+                gains / white(mask.dtype)
+            )
+        seen, part = self._pixels.read(source, self._grid), box.within(source)
         residual = run(image=seen, strength=strength, **self._profile)
         self._pixels.write(box, seen[part], residual[part], out, touched)
 

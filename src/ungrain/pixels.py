@@ -64,12 +64,12 @@ class Pixels:
             len(np.unique(self.colours.reshape(-1, self.colours.shape[2]), axis=0)) <= 16
         )
 
-    def read(self, box: Box) -> np.ndarray:
+    def read(self, box: Box, grid: int) -> np.ndarray:
         """Display-encoded RGB, padded to the network's grid."""
-        tile = np.multiply(pad(self.colours[box.slices]), 1 / self.white, dtype=np.float32, order="C")
+        tile = np.multiply(pad(self.colours[box.slices], grid), 1 / self.white, dtype=np.float32, order="C")
         if self.linear:
             tile = colour.encode(tile if self._paler is None else tile @ self._paler)
-        if self.alpha is not None and not (visible := pad(self.alpha[box.slices]) > 0).all():
+        if self.alpha is not None and not (visible := pad(self.alpha[box.slices], grid) > 0).all():
             tile = np.where(visible, tile, _nearby_colour(tile, visible))
         return tile if tile.shape[2] == 3 else tile.repeat(3, 2)
 

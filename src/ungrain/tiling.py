@@ -9,8 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ungrain.models import ALIGN
-
 SIDE = 960
 """Larger tiles waste less on their halo, but each core holds about 150 bytes for each pixel of one."""
 LARGE = 10_000_000
@@ -50,11 +48,11 @@ class Tile(NamedTuple):
     """The pixels that it reads. There is no halo beyond the image: the network knows its own borders."""
 
 
-def align(length: int) -> int:
-    return -(-length // ALIGN) * ALIGN
+def align(length: int, grid: int) -> int:
+    return -(-length // grid) * grid
 
 
-def tile_rows(box: Box, halo: int, image: Box) -> list[list[Tile]]:
+def tile_rows(box: Box, halo: int, grid: int, image: Box) -> list[list[Tile]]:
     """Rows of tiles that cover a box. The layout does not depend on the number of cores."""
     height, width = box.shape
     side = SIDE * 5 // 4 if box.is_large else SIDE
@@ -62,26 +60,28 @@ def tile_rows(box: Box, halo: int, image: Box) -> list[list[Tile]]:
     down = -(-height * max(width, side // 2) // (across * side**2))  # narrower tiles may be taller
     if down * across < 16 and down * across % 2 and height >= 256:
         down += 1  # a few tiles must come out even between two cores
-    columns = _spans(box.left, box.right, across, halo, image.right)
+    columns = _spans(box.left, box.right, across, halo, grid, image.right)
     return [
         [Tile(Box(y, x, y_end, x_end), Box(top, left, bottom, right)) for x, x_end, left, right in columns]
-        for y, y_end, top, bottom in _spans(box.top, box.bottom, down, halo, image.bottom)
+        for y, y_end, top, bottom in _spans(box.top, box.bottom, down, halo, grid, image.bottom)
     ]
 
 
-def _spans(start: int, stop: int, count: int, halo: int, length: int) -> list[tuple[int, int, int, int]]:
+def _spans(
+    start: int, stop: int, count: int, halo: int, grid: int, length: int
+) -> list[tuple[int, int, int, int]]:
     """Along one axis, where each tile's writing and its reading start and stop.
 
     All read the same length once padded, because each new shape costs the engine time and memory.
     """
-    first, last = max(0, (start - halo) // ALIGN * ALIGN), min(align(length), align(stop + halo))
-    size = align(-(-(last - first + 2 * halo * (count - 1)) // count))
+    first, last = max(0, (start - halo) // grid * grid), align(min(length, stop + halo), grid)
+    size = align(-(-(last - first + 2 * halo * (count - 1)) // count), grid)
     reads = [*range(first, last - size, size - 2 * halo or 1), last - size]
     cuts = [start, *(read + size - halo for read in reads[:-1]), stop]
     return [(*span, read, min(length, read + size)) for span, read in zip(pairwise(cuts), reads, strict=True)]
 
 
-def pad(tile: np.ndarray) -> np.ndarray:
+def pad(tile: np.ndarray, grid: int) -> np.ndarray:
     """Mirror the bottom and right edges of an HxWxC array out to the grid."""
-    extra = [(0, align(length) - length) for length in tile.shape[:2]]
+    extra = [(0, align(length, grid) - length) for length in tile.shape[:2]]
     return np.pad(tile, [*extra, (0, 0)], "symmetric") if any(after for _, after in extra) else tile

@@ -154,21 +154,25 @@ def test_a_grey_mask_is_a_lower_strength():
     )
 
 
-@given(st.lists(st.integers(0, 40) | st.integers(0, 2500), min_size=6, max_size=6), st.sampled_from([48, 56]))
-@hypothesis.example([0, 0, 9, 60000, 0, 0], 32)
-@hypothesis.example([0, 0, 3647, 5471, 0, 0], 56)
-@hypothesis.example([3, 5, 60000, 170, 9, 9], 56)
+@given(
+    st.lists(st.integers(0, 40) | st.integers(0, 2500), min_size=6, max_size=6),
+    st.sampled_from([(48, 16), (56, 16), (64, 32)]),
+)
+@hypothesis.example([0, 0, 9, 60000, 0, 0], (32, 16))
+@hypothesis.example([0, 0, 3647, 5471, 0, 0], (56, 16))
+@hypothesis.example([3, 5, 60000, 170, 9, 9], (56, 16))
 @settings(max_examples=300)
-def test_tiles_cover_a_box_once_and_read_one_shape_on_the_grid(lengths, halo):
+def test_tiles_cover_a_box_once_and_read_one_shape_on_the_grid(lengths, model):
+    halo, grid = model
     top, left, height, width, below, beside = lengths
     box = Box(top, left, top + height + 1, left + width + 1)
     image = Box(0, 0, box.bottom + below, box.right + beside)
     count, shapes = np.zeros(box.shape, np.uint8), set()
-    for part, source in (tile for row in tiling.tile_rows(box, halo, image) for tile in row):
+    for part, source in (tile for row in tiling.tile_rows(box, halo, grid, image) for tile in row):
         count[part.within(box)] += 1
-        shapes.add(tuple(map(tiling.align, source.shape)))
+        shapes.add(tuple(tiling.align(side, grid) for side in source.shape))
         assert min(part.shape) > 0
-        assert source.top % 16 == source.left % 16 == 0
+        assert source.top % grid == source.left % grid == 0
         for axis in (0, 1):
             assert 0 <= source[axis] <= max(0, part[axis] - halo)
             assert image[axis + 2] >= source[axis + 2] >= min(image[axis + 2], part[axis + 2] + halo)

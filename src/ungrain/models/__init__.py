@@ -1,6 +1,6 @@
 """Model files: the shipped ones, and the contract that every one keeps.
 
-A model is one ONNX graph with `Info` as JSON in its metadata. Height and width are multiples of `ALIGN`.
+A model is one ONNX graph with `Info` as JSON in its metadata. Height and width are multiples of its `grid`.
 
 ========  ======  ===============  ==========================================================================
 image     input   1 x 3 x H x W    display-encoded RGB, white at 1
@@ -35,6 +35,7 @@ class Info:
     separate_strengths: bool
     history: list[dict[str, Any]]
     """Recipe, data and steps of each training run that led to these weights, oldest first."""
+    grid: int = ALIGN
 
     def dumps(self) -> str:
         return json.dumps({"format": FORMAT, **asdict(self)})

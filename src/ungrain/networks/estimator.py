@@ -19,6 +19,11 @@ def loudness(sigma: Tensor) -> Tensor:
     return (torch.log(sigma + FAINT) + 4.5) * 0.7
 
 
+def pooled(survey: Tensor, views: int) -> Tensor:
+    """Each image's profile, where a run of ``views`` images is all that is known of one photo."""
+    return survey.unflatten(0, (-1, views)).sum(1).repeat_interleave(views, 0)
+
+
 class Block(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -56,7 +61,7 @@ class Estimator(nn.Module):
         weighted = torch.cat([self.evidence(local) * trust, trust], 1).flatten(2)
         survey = member @ weighted.transpose(1, 2)
         if profile is None:
-            profile = survey.unflatten(0, (-1, views)).sum(1).repeat_interleave(views, 0)
+            profile = pooled(survey, views)
 
         total = profile.sum(1, keepdim=True)
         binned = profile + 0.02 * total
@@ -64,6 +69,6 @@ class Estimator(nn.Module):
             [(binned[..., :-1] / binned[..., -1:]), (total[..., :-1] / total[..., -1:]).expand(-1, BINS, -1)],
             2,
         )
-        pooled = (means.transpose(1, 2) @ member).reshape(-1, 32, local.shape[2], local.shape[3])
-        features = self.head(torch.cat([local, pooled], 1))
+        shared = (means.transpose(1, 2) @ member).reshape(-1, 32, local.shape[2], local.shape[3])
+        features = self.head(torch.cat([local, shared], 1))
         return torch.exp((self.sigma(features).float() - 4.5).clamp(max=0)), features, survey

@@ -13,6 +13,14 @@ PACKED = 16
 """Channels at half size. Four are zero: CPUs take 16 at a time, and would take 12 one by one."""
 
 
+def channels_last(image: Tensor) -> Tensor:
+    return image.permute(0, 2, 3, 1)
+
+
+def channels_first(image: Tensor) -> Tensor:
+    return image.permute(0, 3, 1, 2)
+
+
 class _Shuffle(torch.autograd.Function):
     @staticmethod
     def forward(_: Any, x: Tensor) -> Tensor:
@@ -25,8 +33,8 @@ class _Shuffle(torch.autograd.Function):
 
 def _shuffle(x: Tensor) -> Tensor:
     batch, channels, height, width = x.shape
-    blocks = x.permute(0, 2, 3, 1).reshape(batch, height, width, 2, channels // 2).transpose(2, 3)
-    return blocks.reshape(batch, 2 * height, 2 * width, channels // 4).permute(0, 3, 1, 2)
+    blocks = channels_last(x).reshape(batch, height, width, 2, channels // 2).transpose(2, 3)
+    return channels_first(blocks.reshape(batch, 2 * height, 2 * width, channels // 4))
 
 
 def depth_to_space(x: Tensor) -> Tensor:
@@ -55,7 +63,7 @@ def pack(image: Tensor, kernel: Tensor) -> Tensor:
     """A convolution with a 2x2 kernel and stride. Its exported form needs no transposed copy of the image."""
     if not torch.jit.is_tracing():
         return F.conv2d(image, kernel, stride=2)
-    rows = _Reshape.apply(image.permute(0, 2, 3, 1), 0, 0, -1)
+    rows = _Reshape.apply(channels_last(image), 0, 0, -1)
     return F.conv2d(rows[:, None], _for_rows(kernel), stride=(2, 6))
 
 
@@ -65,7 +73,7 @@ def unpack(packed: Tensor, kernel: Tensor) -> Tensor:
         return F.conv_transpose2d(packed, kernel, stride=2)
     # A channel for each value in a block's row. One channel for them all would be worked out value by value.
     rows = F.conv_transpose2d(packed, _for_rows(kernel).permute(0, 3, 2, 1), stride=(2, 1))
-    return _Reshape.apply(rows.permute(0, 2, 3, 1), 0, 0, -1, 3).permute(0, 3, 1, 2)
+    return channels_first(_Reshape.apply(channels_last(rows), 0, 0, -1, 3))
 
 
 def enlarge_packed(packed: Tensor, factor: int) -> Tensor:
@@ -76,3 +84,24 @@ def enlarge_packed(packed: Tensor, factor: int) -> Tensor:
     kernel = torch.from_numpy(np.tile(np.outer(taps, taps), (PACKED, 1, 1, 1)))
     edged = F.pad(packed, (1, 1, 1, 1), "replicate")
     return F.conv_transpose2d(edged, kernel, stride=factor, padding=factor * 3 // 2, groups=PACKED)
+
+
+def halve(image: Tensor) -> Tensor:
+    """The mean of each 2x2 block of RGB, with channels last."""
+    kernel = _constant(np.eye(3)[:, :, None, None] * np.full((2, 2), 0.25), image)
+    return channels_last(pack(channels_first(image), kernel))
+
+
+def double(image: Tensor, matrix: np.ndarray) -> Tensor:
+    """RGB with channels last, mixed by a matrix and enlarged bilinearly, in two convolutions."""
+    taps = np.array([[0.25, 0.75, 0], [0, 0.75, 0.25]])
+    filters = np.zeros((PACKED, 3, 3, 3))
+    filters[:12] = np.einsum("oi,ay,bx->oabiyx", matrix, taps, taps).reshape(12, 3, 3, 3)
+    blocks = F.conv2d(
+        channels_first(F.pad(image, (0, 0, 1, 1, 1, 1), "replicate")), _constant(filters, image)
+    )
+    return channels_last(unpack(blocks, _constant(np.eye(PACKED, 12).reshape(PACKED, 3, 2, 2), image)))
+
+
+def _constant(values: np.ndarray, like: Tensor) -> Tensor:
+    return torch.tensor(values, dtype=like.dtype, device=like.device)

@@ -14,13 +14,13 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ungrain.colour import FROM_YCC, TO_YCC
-from ungrain.models import CELL
+from ungrain.models import ALIGN, CELL
 from ungrain.networks.base import Network, Output, local_mean
-from ungrain.networks.estimator import FAINT, SCALES, Estimator, loudness
-from ungrain.networks.layout import PACKED, enlarge_packed, pack, unpack
+from ungrain.networks.estimator import FAINT, SCALES, Estimator, loudness, pooled
+from ungrain.networks.layout import PACKED, channels_first, channels_last, enlarge_packed, pack, unpack
+from ungrain.networks.passes import revised, turned
 from ungrain.networks.swift_config import SwiftConfig
 from ungrain.networks.tone import Tone
-from ungrain.networks.turns import turned
 from ungrain.networks.unet import UNet
 
 FLOOR = 3e-3
@@ -40,7 +40,9 @@ class Swift(Network):
         super().__init__()
         self.estimator, self.unet = Estimator(config.estimator, config.stride), UNet(config)
         self.tone, self.turns, self.lean = Tone(config), config.turns, config.lean
-        self.halo = 56 if config.lean else 48
+        self.halo, self.revise = 56 if config.lean else 48, config.revise
+        if config.revise:
+            self.halo, self.grid = 64, 2 * ALIGN
 
         self.pack, self.unpack = packing(torch.tensor(TO_YCC)), packing(torch.tensor(FROM_YCC).T)
         self.mean = averaging(torch.eye(3, 4))
@@ -52,12 +54,21 @@ class Swift(Network):
     def forward(
         self, image: Tensor, strength: Tensor, profile: Tensor | None = None, views: int = 1
     ) -> Output:
-        once = partial(self._once, profile=profile, views=views)
-        output = once(image, strength)
-        if self.training or not self.turns:
+        pixels = channels_last(image)
+        output = self._once(channels_first(pixels), strength, profile, views)
+        if self.training or not (self.turns or self.revise):
             return output
-        others = (turned(lambda *copy: once(*copy).residual, image, strength, n) for n in range(self.turns))
-        return output._replace(residual=sum(others, output.residual) / (1 + self.turns))
+        assert output.survey is not None
+        first = pooled(output.survey, views) if profile is None else profile
+
+        def run(copy: Tensor, strengths: Tensor) -> Tensor:
+            return channels_last(self._once(channels_first(copy), strengths, first, views).residual)
+
+        others = (turned(run, pixels, strength, turn) for turn in range(self.turns))
+        residual = sum(others, channels_last(output.residual)) / (1 + self.turns)
+        if self.revise:
+            residual = revised(run, pixels, strength, residual)
+        return output._replace(residual=channels_first(residual))
 
     def _once(self, image: Tensor, strength: Tensor, profile: Tensor | None, views: int) -> Output:
         exact = partial(torch.autocast, image.device.type, enabled=False)

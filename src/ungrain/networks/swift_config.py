@@ -26,6 +26,8 @@ class SwiftConfig:
     its shift is a level or two that differs from camera to camera, so colours are best left as they are."""
     turns: Literal[0, 1, 2] = 0
     """Turned copies of the picture that are denoised too, except in training. Each costs a full pass."""
+    revise: bool = False
+    """Whether the result is denoised again, whole and at half size, except in training."""
     lean: bool = False
     """Fewer passes over memory: one map scales the U-Net's input and its output, and its levels are enlarged
     by repeating values. `Tone` also sees colours without their noise."""
