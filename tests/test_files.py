@@ -51,10 +51,14 @@ def source(tmp_path):
     return tmp_path / "夜 é.png"
 
 
+def lossless(folder, name):
+    return folder / ("a.png" if name in ("pq", "hlg") else "a.tif")
+
+
 @pytest.mark.parametrize("name", ENCODINGS)
 def test_every_encoding_is_denoised_in_its_own_depth_and_model(tmp_path, name):
     noisy, clean = encoded(name, NOISE), encoded(name, 0).pixels
-    path = tmp_path / ("a.png" if name in ("pq", "hlg") else "a.tif")
+    path = lossless(tmp_path, name)
     photo.write(Photo([noisy]), path)
     result = denoise_file(path)
     frame = photo.read(result.target).frames[0]
@@ -68,10 +72,11 @@ def test_every_encoding_is_denoised_in_its_own_depth_and_model(tmp_path, name):
 
 
 @pytest.mark.parametrize("name", ENCODINGS)
-def test_a_preview_equals_the_export(name):
+def test_a_preview_equals_the_export(name, tmp_path):
     frame = encoded(name, NOISE)
     controls, denoiser = Controls(strength=1.2), files.FrameDenoiser(frame)
-    export = files.denoise_photo(Photo([frame]), controls).frames[0].pixels
+    written = files.write_denoised(Photo([frame]), lossless(tmp_path, name), controls)
+    export = photo.read(written.target).frames[0].pixels
     assert (
         np.abs(unit(denoiser.render(controls, (11, 23, 70, 99))) - unit(export[11:70, 23:99])).max()
         <= 2 / 255

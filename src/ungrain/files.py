@@ -15,7 +15,7 @@ from ungrain.colour import FROM_YCC
 from ungrain.controls import Controls
 from ungrain.denoiser import DEFAULT, Denoiser
 from ungrain.errors import InputError
-from ungrain.photo import MAX_PIXELS, Box, Frame, Photo, outgoing, samples
+from ungrain.photo import MAX_PIXELS, Box, Frame, Photo, samples
 from ungrain.photo.masks import fit_mask, read_mask
 from ungrain.strips import gather, regroup, strip_rows
 
@@ -110,28 +110,16 @@ def write_denoised(
     depth: int | None = None,
 ) -> Result:
     """Denoise and encode at once. The mask is as displayed. `check_target` is the caller's to call."""
-    strips = _strips(controls, model, device)
+
+    def strips(frame: Frame) -> Iterator[np.ndarray]:
+        return FrameDenoiser(frame, model=model, device=device).bands(stored_controls(controls, frame))
+
     return Result(target, photos.write(photo, target, quality=quality, depth=depth, strips=strips))
-
-
-def denoise_photo(
-    photo: Photo, controls: Controls = DEFAULT, *, model: str | Path = "fast", device: str = "cpu"
-) -> Photo:
-    """Denoise every frame in memory, for `photo.write`. The mask of ``controls`` is as displayed."""
-    return photos.with_pixels(photo, _strips(controls, model, device))
 
 
 def stored_controls(controls: Controls, frame: Frame) -> Controls:
     """Controls whose mask is as displayed and of any size, with that mask on the frame's own pixel grid."""
     return controls if controls.mask is None else replace(controls, mask=fit_mask(controls.mask, frame))
-
-
-def _strips(controls: Controls, model: str | Path, device: str) -> outgoing.Strips:
-    def strips(frame: Frame) -> Iterator[np.ndarray]:
-        fitted = stored_controls(controls, frame)
-        return FrameDenoiser(frame, model=model, device=device).bands(fitted)
-
-    return strips
 
 
 class FrameDenoiser:

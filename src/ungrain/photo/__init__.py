@@ -10,7 +10,6 @@ from ungrain.photo.formats import (
     output_suffix,
     read,
     read_rgb,
-    with_pixels,
     write,
 )
 from ungrain.photo.model import LINEAR, MAX_PIXELS, Box, Colour, Frame, Metadata, Photo
@@ -38,6 +37,5 @@ __all__ = [
     "to_displayed",
     "to_srgb",
     "to_stored",
-    "with_pixels",
     "write",
 ]

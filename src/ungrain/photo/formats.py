@@ -133,7 +133,7 @@ def write(
         if suffix == ".dng" and photo.raw is None:
             raise PhotoError("only a camera's raw file can become a DNG")
         if photo.raw is not None and strips:
-            photo, strips = with_pixels(photo, strips), None
+            photo, strips = _with_pixels(photo, strips), None
         with atomic.writing(path) as partial:
             if suffix == ".dng":
                 return _module("dng").write(photo, partial, depth=depth)
@@ -146,7 +146,7 @@ def write(
     return list(dict.fromkeys(job.left_out))
 
 
-def with_pixels(photo: Photo, strips: outgoing.Strips) -> Photo:
+def _with_pixels(photo: Photo, strips: outgoing.Strips) -> Photo:
     """The photo with every frame's pixels replaced."""
     frames = [
         replace(frame, pixels=gather(strips(frame), frame.pixels.shape, frame.pixels.dtype))
