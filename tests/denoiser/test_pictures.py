@@ -46,7 +46,7 @@ def rms(a, b=0):
 
 FLOORS = {
     "fast": {"nam": 43.0, "polyu": 38.6, "sidd": 40.0, "renoir": 40.8},
-    "best": {"nam": 43.35, "polyu": 38.8, "sidd": 40.2, "renoir": 41.0},
+    "best": {"nam": 43.4, "polyu": 38.8, "sidd": 40.2, "renoir": 41.0},
 }
 
 

@@ -135,11 +135,14 @@ def test_a_revision_takes_more_of_a_colour_blotch_than_of_a_grey_one():
     assert left([0.114, 0, -0.299]) < 0.5 * left([0.1, 0.1, 0.1]) < 0.3
 
 
-def test_halving_takes_means_and_doubling_is_bilinear():
-    image, matrix = torch.rand(1, 3, 6, 10), np.random.default_rng(0).random((3, 3), np.float32)
+def test_halving_takes_means_and_spreading_is_bilinear():
+    image, matrix = torch.rand(1, 3, 16, 24), np.random.default_rng(0).random((3, 3), np.float32)
     pixels, mixed = layout.channels_last(image), mix_channels(image, torch.from_numpy(matrix))
     torch.testing.assert_close(layout.channels_first(layout.halve(pixels)), nn.AvgPool2d(2)(image))
-    torch.testing.assert_close(layout.channels_first(layout.double(pixels, matrix)), enlarge(mixed, 2))
+    blocks = enlarge(nn.AvgPool2d(8)(mixed), 8)
+    torch.testing.assert_close(
+        layout.channels_first(layout.spread(pixels, matrix, 16)), nn.Upsample(scale_factor=2)(blocks)
+    )
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -92,15 +92,15 @@ def halve(image: Tensor) -> Tensor:
     return channels_last(pack(channels_first(image), kernel))
 
 
-def double(image: Tensor, matrix: np.ndarray) -> Tensor:
-    """RGB with channels last, mixed by a matrix and enlarged bilinearly, in two convolutions."""
-    taps = np.array([[0.25, 0.75, 0], [0, 0.75, 0.25]])
-    filters = np.zeros((PACKED, 3, 3, 3))
-    filters[:12] = np.einsum("oi,ay,bx->oabiyx", matrix, taps, taps).reshape(12, 3, 3, 3)
-    blocks = F.conv2d(
-        channels_first(F.pad(image, (0, 0, 1, 1, 1, 1), "replicate")), _constant(filters, image)
-    )
-    return channels_last(unpack(blocks, _constant(np.eye(PACKED, 12).reshape(PACKED, 3, 2, 2), image)))
+def spread(half: Tensor, matrix: np.ndarray, side: int) -> Tensor:
+    """Half-size RGB with channels last, mixed by a matrix. Its means over squares of ``side`` full-size
+    pixels are interpolated to full size, with one value for each 2x2 block.
+    """
+    means = np.zeros((PACKED, 3, 2, 2))
+    means[:12] = matrix.repeat(4, 0)[:, :, None, None] / 4
+    squares = F.avg_pool2d(pack(channels_first(half), _constant(means, half)), side // 4)
+    blocks = enlarge_packed(squares, side // 2)
+    return channels_last(unpack(blocks, _constant(np.eye(PACKED, 12).reshape(PACKED, 3, 2, 2), half)))
 
 
 def _constant(values: np.ndarray, like: Tensor) -> Tensor:

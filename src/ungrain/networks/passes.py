@@ -14,7 +14,7 @@ from torch.nn import functional as F
 
 from ungrain.colour import FROM_YCC, TO_YCC
 from ungrain.models import ALIGN, CELL
-from ungrain.networks.layout import channels_first, channels_last, double, halve
+from ungrain.networks.layout import channels_first, channels_last, halve, spread
 
 Pass = Callable[[Tensor, Tensor], Tensor]
 """From an image and its strengths to a residual."""
@@ -26,8 +26,10 @@ TURNS: tuple[tuple[Callable[[Tensor], Tensor], int], ...] = (
 """Each turn undoes itself. Its shift is odd, and near a cell, so that the strengths stay in their places."""
 PUT_BACK = 0.25
 """The share of the noise that a draft gets back, so that it is still like the photos of training."""
-FULL_WEIGHT, HALF_WEIGHT = 0.45, 0.35
+FULL_WEIGHT, HALF_WEIGHT = 0.5, 0.7
 """How far a draft moves toward each of its revisions."""
+BLOTCH = 16
+"""The half-size revision gives only colour this wide. Any finer, it would blur coloured edges."""
 
 
 def turned(run: Pass, image: Tensor, strength: Tensor, turn: int) -> Tensor:
@@ -45,4 +47,4 @@ def revised(run: Pass, image: Tensor, strength: Tensor, residual: Tensor) -> Ten
     again = PUT_BACK * strength / (1 - (1 - PUT_BACK) * strength.clamp(max=1))
     full = turned(run, draft, again, -1) - PUT_BACK * residual
     half = run(halve(draft), F.avg_pool2d(again, 2)) - PUT_BACK * halve(residual)
-    return residual + FULL_WEIGHT * full + double(half, HALF_WEIGHT * FROM_YCC[:, 1:] @ TO_YCC[1:])
+    return residual + FULL_WEIGHT * full + spread(half, HALF_WEIGHT * FROM_YCC[:, 1:] @ TO_YCC[1:], BLOTCH)
