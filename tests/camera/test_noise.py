@@ -165,3 +165,18 @@ def test_a_wrong_curve_file_is_named(tmp_path):
     (tmp_path / "curves.mat").write_text("not curves")
     with pytest.raises(InputError, match=r"curves\.mat"):
         read_curves(tmp_path / "curves.mat")
+
+
+@pytest.mark.parametrize("count", [0.5, 4, 100])
+def test_whole_photons_keep_the_mean_and_variance_and_are_lopsided_when_few(count):
+    level = count * 0.05**2
+    camera = Camera(0.05, 0, pattern="RGGB", demosaic_scene=False, photons=True)
+    noise = bayer.mosaic(noise_of(level, camera), "RGGB") / (0.05 * level**0.5)
+    assert noise.mean() == pytest.approx(0, abs=0.02)
+    assert noise.var() == pytest.approx(1, abs=0.03)
+    assert np.mean(noise**3) == pytest.approx(count**-0.5, abs=0.08)
+
+
+def test_a_black_level_that_is_too_high_takes_photons_from_every_site():
+    camera = Camera(0.05, 0, pattern="RGGB", demosaic_scene=False, photons=True, lost=0.5)
+    assert noise_of(0.01, camera).mean() == pytest.approx(-0.5 * 0.05**2, rel=0.05)

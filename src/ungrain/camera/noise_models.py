@@ -41,10 +41,14 @@ def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
 def rich(rng: np.random.Generator, response: Response) -> Camera:
     """Raw converters, camera JPEGs and added grain, each with a chance of faults and later edits."""
     kind = rng.random()
-    if kind < 0.5:
+    if kind < 0.43:
         camera = _camera_jpeg(rng, response)
-    elif kind < 0.87:
+    elif kind < 0.65:
         camera = _developed_raw(rng, response)
+    elif kind < 0.88:
+        camera = _plain_raw(rng)
+        if rng.random() < 0.65:
+            return camera
     else:
         camera = _grain(rng)
     return _with_edits(_with_faults(camera, rng), rng)
@@ -52,27 +56,27 @@ def rich(rng: np.random.Generator, response: Response) -> Camera:
 
 def _sensor(rng: np.random.Generator, response: Response, sigma_s: float) -> Camera:
     """White balance multiplies red and blue, noise included, and the colour matrix amplifies chroma."""
-    gains = np.array([rng.uniform(1.1, 2.5), 1, rng.uniform(1.1, 2.5)])
+    gains = np.array([rng.uniform(1.1, 2.8), 1, rng.uniform(1.1, 2.5)])
     return Camera(
         sigma_s=sigma_s * np.sqrt(gains),
         sigma_c=sigma_s * log_uniform(rng, 0.02, 0.35) * gains,
+        photons=True,
         response=response,
         pattern=PATTERNS[rng.integers(4)],
         demosaicer=("malvar", "malvar", "bilinear", "directional", "directional")[rng.integers(5)],
         demosaic_scene=False,
-        matrix=_colour_matrix(rng),
+        matrix=_colour_matrix(rng, min(1, rng.uniform(0, 3))),
         saturation=rng.uniform(0.85, 1.3),
         crop=True,
         levels=255,
     )
 
 
-def _colour_matrix(rng: np.random.Generator) -> np.ndarray:
+def _colour_matrix(rng: np.random.Generator, amount: float) -> np.ndarray:
     """A sensor's green overlaps its red and its blue, which hardly overlap each other. White stays white."""
-    overlaps = rng.uniform(
-        [[0, 0.3, -0.15], [0.1, 0, 0.1], [-0.12, 0.3, 0]], [[0, 1.1, 0.2], [0.3, 0, 0.55], [0.1, 0.9, 0]]
+    overlaps = amount * rng.uniform(
+        [[0, 0.4, -0.55], [0.08, 0, -0.08], [-0.08, 0.25, 0]], [[0, 1, 0.2], [0.26, 0, 0.45], [0.1, 0.75, 0]]
     )
-    overlaps *= min(1, rng.uniform(0, 3))
     return np.diag(1 + overlaps.sum(1)) - overlaps
 
 
@@ -96,8 +100,15 @@ def _camera_jpeg(rng: np.random.Generator, response: Response) -> Camera:
     return replace(camera, reduction=reduction, jpegs=[_jpeg(rng, 88, 99)])
 
 
+def _plain_raw(rng: np.random.Generator) -> Camera:
+    """The shortest way from a small sensor to sRGB. The ranges cover five phones at ISO 400 to 10,000."""
+    camera = _sensor(rng, SRGB, log_uniform(rng, 0.02, 0.18))
+    matrix, lost = _colour_matrix(rng, 1), rng.uniform(0, 0.12)
+    return replace(camera, demosaicer="malvar", matrix=matrix, saturation=1.0, lost=lost)
+
+
 def _developed_raw(rng: np.random.Generator, response: Response) -> Camera:
-    camera = _sensor(rng, SRGB if rng.random() < 0.3 else response, log_uniform(rng, 0.006, 0.15))
+    camera = _sensor(rng, SRGB if rng.random() < 0.2 else response, log_uniform(rng, 0.006, 0.15))
     camera = replace(camera, saturation=camera.saturation * rng.uniform(1, 1.3))
     kind = rng.random()
     if kind < 0.2:

@@ -58,6 +58,10 @@ class Camera:
     """Whether the clean side loses the colour resolution that each save does."""
     levels: int = 0
     """The highest code of the output, such as 255. Zero neither rounds nor clips."""
+    photons: bool = False
+    """Whether a mosaic counts whole photons. A phone's shadows get so few that their noise is lopsided."""
+    lost: float = 0.0
+    """The photons lost from each site, where the black level that is subtracted is a little too high."""
 
 
 class Shot(NamedTuple):
@@ -109,14 +113,14 @@ def _capture(clean: np.ndarray, camera: Camera, rng: np.random.Generator) -> Sho
     sensed = light if camera.matrix is None else cv2.transform(light, np.linalg.inv(camera.matrix))
     sigma = np.sqrt(sensed.clip(0) * np.float32(camera.sigma_s) ** 2 + np.float32(camera.sigma_c) ** 2)
     if camera.pattern:
-        noise = _sensor_noise(bayer.mosaic(sigma, camera.pattern), camera, rng)
+        noise = _mosaic_noise(sensed, sigma, camera.pattern, camera, rng)
         demosaic = bayer.DEMOSAICERS[camera.demosaicer]
         if camera.demosaic_scene:
             noise = demosaic(bayer.mosaic(light, camera.pattern) + noise, camera.pattern) - light
         else:
             noise = demosaic(noise, camera.pattern)
     else:
-        noise = _sensor_noise(sigma, camera, rng)
+        noise = _with_faults(sigma * rng.standard_normal(sigma.shape, np.float32), sigma, camera, rng)
     mixing = camera.saturation * np.eye(3) + (1 - camera.saturation) / 3
     mixing = mixing if camera.matrix is None else mixing @ camera.matrix
     noise = cv2.transform(noise, mixing)
@@ -148,14 +152,31 @@ def _tone_shift(clean: np.ndarray, deviation: np.ndarray, response: Response) ->
     return shifts[rows, columns]
 
 
-def _sensor_noise(sigma: np.ndarray, camera: Camera, rng: np.random.Generator) -> np.ndarray:
-    """Noise for a mosaic (HxW) or for a full image (HxWx3)."""
-    noise = rng.standard_normal(sigma.shape, np.float32)
+def _mosaic_noise(
+    sensed: np.ndarray, sigma: np.ndarray, pattern: str, camera: Camera, rng: np.random.Generator
+) -> np.ndarray:
+    def at_sites(values: np.ndarray | float) -> np.ndarray:
+        return bayer.mosaic(np.broadcast_to(np.float32(values), sensed.shape), pattern)
+
+    deviation = at_sites(sigma)
+    noise = rng.standard_normal(deviation.shape, np.float32)
+    if camera.photons:
+        light, photon = at_sites(sensed).clip(0), at_sites(camera.sigma_s) ** 2
+        counted = np.float32(rng.poisson(light / photon) - camera.lost)
+        noise = noise * at_sites(camera.sigma_c) + counted * photon - light
+    else:
+        noise *= deviation
+    return _with_faults(noise, deviation, camera, rng)
+
+
+def _with_faults(
+    noise: np.ndarray, sigma: np.ndarray, camera: Camera, rng: np.random.Generator
+) -> np.ndarray:
+    """Bands and hot pixels, for a mosaic (HxW) or for a full image (HxWx3)."""
     for axis, amount in enumerate(camera.bands):
         if amount:
             shape = [size if index == axis else 1 for index, size in enumerate(sigma.shape)]
-            noise += amount * rng.standard_normal(shape, np.float32)
-    noise *= sigma
+            noise += amount * sigma * rng.standard_normal(shape, np.float32)
     count = rng.binomial(noise.size, camera.hot_pixels)
     if count:
         rows, columns = rng.integers(noise.shape[:2], size=(count, 2)).T

@@ -55,7 +55,7 @@ class Look:
     def draw(cls, rng: np.random.Generator, *, noise_free: bool) -> "Look":
         """Noise-free photos often get what could be taken for noise: fine texture, with no colour."""
         sharp = noise_free or rng.random() < 0.1
-        gain = log_uniform(rng, 0.2, 1) if rng.random() < 0.35 else rng.uniform(0.85, 1.15)
+        gain = log_uniform(rng, 0.14, 1) if rng.random() < 0.4 else rng.uniform(0.85, 1.15)
         stars = log_uniform(rng, 3e-4, 4e-3) if rng.random() < 0.04 else 0.0
         return cls(
             zoom=(1.0 if rng.random() < 0.7 else rng.uniform(0.5, 1)) if sharp else log_uniform(rng, 1.2, 4),
