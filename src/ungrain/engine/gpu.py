@@ -7,7 +7,7 @@ import torch
 
 from ungrain.engine import Engine
 from ungrain.models import CELL
-from ungrain.networks.devices import find_device
+from ungrain.networks.devices import find_device, true_float32
 from ungrain.networks.model_file import example, load_model
 
 
@@ -26,7 +26,7 @@ class TorchEngine(Engine):
         strength = tensors.get(
             "strength", image.new_ones(1, image.shape[2] // CELL, image.shape[3] // CELL, 2)
         )
-        result = getattr(self._network(image, strength.permute(0, 3, 1, 2), tensors.get("profile")), output)[
-            0
-        ]
+        with true_float32():
+            outputs = self._network(image, strength.permute(0, 3, 1, 2), tensors.get("profile"))
+        result = getattr(outputs, output)[0]
         return (result if output == "survey" else result.permute(1, 2, 0)).cpu().numpy()

@@ -1,5 +1,7 @@
 """PyTorch devices by name."""
 
+from contextlib import AbstractContextManager
+
 import torch
 
 from ungrain.errors import InputError
@@ -9,3 +11,8 @@ def find_device(name: str) -> torch.device:
     if not getattr(torch, name).is_available():
         raise InputError(f"device {name} is not available to this build of PyTorch on this machine")
     return torch.device(name)
+
+
+def true_float32() -> AbstractContextManager[None]:
+    """CUDA's float32 convolutions keep only 10 bits by default, fewer than a 16-bit photo has."""
+    return torch.backends.cudnn.flags(enabled=True, allow_tf32=False)
