@@ -55,7 +55,8 @@ def align(length: int, grid: int) -> int:
 def tile_rows(box: Box, halo: int, grid: int, image: Box) -> list[list[Tile]]:
     """Rows of tiles that cover a box. The layout does not depend on the number of cores."""
     height, width = box.shape
-    side = SIDE * 5 // 4 if box.is_large else SIDE
+    # A panorama's few rows of tiles hold most of its result at once, which leaves no room for longer tiles.
+    side = SIDE * 5 // 4 if box.is_large and width < 1.7 * height else SIDE
     across = -(-width // side)
     down = -(-height * max(width, side // 2) // (across * side**2))  # narrower tiles may be taller
     if down * across < 16 and down * across % 2 and height >= 256:
