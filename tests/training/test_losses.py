@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from ungrain.networks import Output
 from ungrain.networks.base import to_ycc
+from ungrain.networks.eight_bit import misfit, signed
 from ungrain.training.batches import Batch
 from ungrain.training.losses import (
     Objective,
@@ -103,3 +104,27 @@ def test_the_perceptual_loss_runs_on_the_real_vgg_weights():
         result, sample.clean
     )
     assert terms(sample, "cbdnet-perceptual")["perceptual"] > 0
+
+
+def test_compiled_rounding_gives_the_same_values_and_gradients():
+    def values_and_gradients(rounding):
+        values = torch.linspace(-9, 9, 101).requires_grad_()
+        rounded = rounding(values)
+        return rounded.detach(), torch.autograd.grad(rounded.square().sum(), values)[0]
+
+    compiled = torch.compile(signed, backend="aot_eager")
+    torch.testing.assert_close(values_and_gradients(compiled), values_and_gradients(signed))
+
+
+def test_values_that_overflow_a_range_or_use_little_of_it_are_pushed_back():
+    values = torch.randn(4, 8, 24, 24, generator=torch.Generator().manual_seed(0))
+
+    def push(gain, offset=0.0):
+        gain = torch.tensor(gain, requires_grad=True)
+        misfit(values * gain + offset).backward()
+        return -gain.grad.item()
+
+    assert push(1.2) == 0
+    assert push(20.0) < 0
+    assert push(0.1) > 0
+    assert push(0.1, offset=1) > 0  # a constant fills the range, but says nothing

@@ -95,11 +95,17 @@ def test_a_lean_network_takes_the_mean_of_the_four_kernels_that_enlarge_a_level(
     assert grow(lean, full).unet.up[0].weight.equal(lean.unet.up[0].weight.repeat(4, 1, 1, 1))
 
 
+def test_a_network_without_one_of_its_blocks_keeps_the_rest():
+    full = build(SwiftConfig())
+    before, after = full.state_dict(), grow(full, build(SwiftConfig(encoder=(0, 2, 1, 1)))).state_dict()
+    assert len(after) == len(before) - 4
+    assert all(weight.equal(before[name]) for name, weight in after.items())
+
+
 @pytest.mark.parametrize(
     "config",
     [
         SwiftConfig(widths=(16, 48, 64, 96)),
-        SwiftConfig(encoder=(1, 1, 1, 1)),
         SwiftConfig(estimator=48),
         CONFIGS["cbdnet"],
     ],

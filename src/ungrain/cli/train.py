@@ -26,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--workers", type=int, help="loader processes (default: 0 on a CPU, else the spare cores)"
     )
+    parser.add_argument("--compile", action="store_true", help="start slowly, for faster steps in a long run")
     add_device(parser)
 
 
@@ -36,7 +37,7 @@ def run(args: argparse.Namespace) -> int:
 
     settings = {
         name: getattr(args, name)
-        for name in ("clean", "pairs", "curves", "start", "steps", "minutes", "device", "workers")
+        for name in ("clean", "pairs", "curves", "start", "steps", "minutes", "device", "workers", "compile")
     }
     print(train(Run(load_recipe(args.recipe), args.output, **settings), show))
     return 0

@@ -10,14 +10,22 @@ from torch.nn import functional as F
 
 WEIGHT_LIMIT = 63
 """Without VNNI, a CPU adds pairs of products in 16 bits, which full 8-bit weights would overflow."""
+SMALLEST, LARGEST = 0.7, 1.5
+"""The mean deviation that a layer should reach, and the mean size that none of its channels should pass."""
+
+
+def _rounded(x: Tensor, step: Tensor | float) -> Tensor:
+    """``x`` is the caller's own copy. Rounding it in place saves passes that only a compiler can fuse."""
+    if torch.compiler.is_compiling():
+        return x + ((x / step).round() * step - x).detach()
+    x.data.div_(step).round_().mul_(step)
+    return x
 
 
 def _activation(x: Tensor, step: float, low: int, high: int) -> Tensor:
     if torch.jit.is_tracing():  # this form exports as QuantizeLinear and DequantizeLinear
         return torch.fake_quantize_per_tensor_affine(x, step, 0, low, high)
-    clipped = F.hardtanh(x, low * step, high * step)
-    clipped.data.div_(step).round_().mul_(step)
-    return clipped
+    return _rounded(F.hardtanh(x, low * step, high * step), step)
 
 
 def signed(x: Tensor, limit: float = 8) -> Tensor:
@@ -27,6 +35,19 @@ def signed(x: Tensor, limit: float = 8) -> Tensor:
 def rectified(x: Tensor) -> Tensor:
     """A ReLU that ends at 8."""
     return _activation(x, 8 / 256, 0, 255)
+
+
+def misfit(x: Tensor) -> Tensor:
+    """How badly a layer's values, before they are rounded, fill a range of 8.
+
+    No other gradient sees the harm. Left alone, coarse levels grow until most of their values are clipped,
+    and fine ones use a few steps of their 256.
+    """
+    x = x[:, :, ::3, ::3].float()
+    size, spread = x.abs().mean((0, 2, 3)), (x - x.mean((0, 2, 3), keepdim=True)).abs().mean()
+    return (size / LARGEST).clamp(min=1).log().square().mean() + (spread / SMALLEST).clamp(
+        max=1
+    ).log().square()
 
 
 class Conv(nn.Conv2d):
@@ -40,6 +61,5 @@ class Conv(nn.Conv2d):
                 self.weight, step, torch.zeros(len(step), dtype=torch.int32), 0, -128, 127
             )
         else:
-            weight = self.weight.clone()
-            weight.data.div_(step[:, None, None, None]).round_().mul_(step[:, None, None, None])
+            weight = _rounded(self.weight.clone(), step[:, None, None, None])
         return self._conv_forward(x, weight, self.bias)

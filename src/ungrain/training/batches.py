@@ -1,7 +1,9 @@
 """Training batches. Each depends on its seed and step alone, so a resumed run sees the same ones."""
 
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 import cv2
@@ -11,11 +13,15 @@ from torch import Tensor
 
 from ungrain.camera import NOISE_MODELS, Response, Shot, draw_camera, shoot
 from ungrain.camera.processing import blur, resize
+from ungrain.camera.response import SRGB
 from ungrain.errors import InputError
 from ungrain.models import CELL
 from ungrain.training.photos import Item, Photos, split
 from ungrain.training.recipe import Data, Stage
 from ungrain.training.scenes import Look, cut, relit
+
+ECHO_DELAY = 20
+"""New batches between two uses of one, so that the optimiser's momentum has forgotten it."""
 
 
 class Batch(NamedTuple):
@@ -28,6 +34,24 @@ class Batch(NamedTuple):
 
     def to(self, device: torch.device) -> "Batch":
         return Batch(*(tensor.to(device, non_blocking=True) for tensor in self))
+
+    def turned(self, way: int) -> "Batch":
+        """One of the eight ways that a square can lie."""
+
+        def turn(images: Tensor) -> Tensor:
+            images = (images if way < 4 else images.mT).rot90(way, (2, 3))
+            return images.contiguous(memory_format=torch.channels_last)
+
+        return Batch(*(turn(tensor) if tensor.ndim == 4 and way else tensor for tensor in self))
+
+
+def echoed(batches: Iterable[Batch], echoes: int) -> Iterator[Batch]:
+    """Each new batch, and then as many earlier ones, turned (data echoing: Choi et al. 2019)."""
+    recent: deque[Batch] = deque(maxlen=echoes * ECHO_DELAY + 1)
+    for batch in batches:
+        recent.appendleft(batch)
+        for way, earlier in enumerate(islice(recent, 0, None, ECHO_DELAY)):
+            yield earlier.turned(way)
 
 
 class Batches(torch.utils.data.Dataset):
@@ -97,7 +121,8 @@ class Batches(torch.utils.data.Dataset):
             return [Shot(patch, patch, np.zeros_like(patch)) for patch in patches]
         camera = draw_camera(NOISE_MODELS[self.data.noise], rng, self.curves)
         if self.data.noise == "rich":  # the paper's targets stay as the paper has them
-            camera = replace(camera, keep_tone=camera.pattern is not None, keep_sampling=True)
+            known = camera.response is SRGB and not camera.reduction  # so its shift of tone can be undone
+            camera = replace(camera, keep_tone=camera.pattern is not None and not known, keep_sampling=True)
         shots = [shoot(patch, camera, rng) for patch in patches]
         if self.data.vary_scenes and rng.random() < 0.1:
             shots[0] = _uneven(shots[0], rng)

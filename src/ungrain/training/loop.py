@@ -11,15 +11,17 @@ from statistics import fmean
 from typing import Any
 
 import torch
+from torch import Tensor
 from torch.utils.data import DataLoader
 
 from ungrain.camera import read_curves
 from ungrain.errors import InputError, UngrainError
 from ungrain.models import locate
 from ungrain.networks import Network, NetworkConfig, build
+from ungrain.networks.devices import true_float32
 from ungrain.networks.growth import grow
 from ungrain.networks.model_file import load_model, save_model
-from ungrain.training.batches import Batch, Batches, single_threaded
+from ungrain.training.batches import Batch, Batches, echoed, single_threaded
 from ungrain.training.checkpoint import Progress, load_checkpoint, read_progress, save_checkpoint
 from ungrain.training.losses import Objective
 from ungrain.training.optimizers import build_optimizers
@@ -47,6 +49,7 @@ class Run:
     minutes: float | None = None
     device: str = "cpu"
     workers: int | None = None
+    compile: bool = False
     checkpoint_seconds: float = 60
 
     def share_done(self, progress: Progress) -> float:
@@ -68,7 +71,8 @@ def train(run: Run, report: Callable[[Record], None] = lambda record: None) -> P
         open_photos(run.clean, run.pairs, run.folder / f".photos-{team.rank}") as photos,
     ):
         trainer = Trainer(run, team, photos, report)
-        trainer.fit()
+        with true_float32():
+            trainer.fit()
         if team.rank == 0:
             trainer.export()
     return run.folder / "model.onnx"
@@ -82,8 +86,10 @@ class Trainer:
         self.network, config, history = self._starting_point()
         self.recipe = self.recipe.model_copy(update={"network": config})
         self.network.to(team.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.optimizers = build_optimizers(self.network, self.recipe, team.native_bfloat16)
+        self.bfloat16 = team.native_bfloat16
+        self.optimizers = build_optimizers(self.network, self.recipe, self.bfloat16)
         self.objective = Objective(self.recipe).to(team.device)
+        self.losses = torch.compile(self._losses, dynamic=False) if run.compile else self._losses
         plan = {
             "recipe": self.recipe.model_dump(mode="json"),
             "data": {
@@ -130,12 +136,12 @@ class Trainer:
         recent: dict[str, list[float]] = defaultdict(list)
         logged = saved = progress.seconds
         skips, clock = 0, time.monotonic()
-        for batch in loader:
+        for batch in echoed((batch.to(self.team.device) for batch in loader), self.recipe.data.echoes):
             done = run.share_done(progress)
             if done >= 1:
                 break
             rate = self.recipe.at(done)[1] * min(1, (progress.step + 1) / (self.recipe.warmup + 1))
-            terms = self._step(batch.to(self.team.device), rate)
+            terms = self._step(batch, rate)
             # The team shares one clock, so that all its members stop at the same step.
             elapsed = torch.tensor([time.monotonic() - clock], device=self.team.device)
             clock = time.monotonic()
@@ -173,16 +179,19 @@ class Trainer:
 
     def _keys(self) -> Iterator[tuple[int, Stage]]:
         """Loader workers ask ahead of the loop, so a step's stage comes from its own number."""
-        for step in count(self.progress.step):
+        for step in count(self.progress.step, 1 + self.recipe.data.echoes):
             ahead = Progress({}, step=step, seconds=self.progress.seconds)
             yield step, self.recipe.at(self.run.share_done(ahead))[0]
+
+    def _losses(self, batch: Batch) -> dict[str, Tensor]:
+        with torch.autocast(self.team.device.type, torch.bfloat16, enabled=self.bfloat16):
+            output = self.network(batch.noisy, batch.strength, views=self.recipe.data.views)
+        return self.objective(output, batch)
 
     def _step(self, batch: Batch, rate: float) -> dict[str, float]:
         """Learn from one batch and return its loss terms, or nothing if it had to be skipped."""
         self.network.train().zero_grad()
-        with torch.autocast(self.team.device.type, torch.bfloat16, enabled=self.team.native_bfloat16):
-            output = self.network(batch.noisy, batch.strength, views=self.recipe.data.views)
-        terms = self.objective(output, batch)
+        terms = self.losses(batch)
         torch.stack(list(terms.values())).sum().backward()
         self.team.average([p.grad for p in self.network.parameters() if p.grad is not None])
         norm = torch.nn.utils.clip_grad_norm_(self.network.parameters(), self.recipe.clip or float("inf"))

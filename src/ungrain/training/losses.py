@@ -1,7 +1,5 @@
 """The paper's three losses, and ours. Every term is a mean, so batch size does not change the balance."""
 
-import math
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -51,12 +49,10 @@ def measure_noise(noise: Tensor) -> Tensor:
 
 def faint(image: Tensor, radius: float, limit: Tensor) -> Tensor:
     """What a Gaussian blur would remove, softly held within each cell's ``limit`` for luma and for chroma."""
-    reach = math.ceil(2 * radius)
-    taps = torch.arange(-reach, reach + 1, device=image.device).div(radius).square().div(-2).softmax(0)
+    places = (torch.arange(length, device=image.device) / radius for length in image.shape[2:])
+    down, across = (F.threshold((x[:, None] - x).square().div(-2).softmax(1), 1e-4, 0) for x in places)
     ycc = to_ycc(image).contiguous()
-    blurred = F.pad(ycc, (reach,) * 4, "replicate")
-    for shape in ((-1, 1), (1, -1)):
-        blurred = F.conv2d(blurred, taps.view(shape).expand(3, 1, -1, -1), groups=3)
+    blurred = F.normalize(down, 1) @ ycc @ F.normalize(across, 1).T
     limit = enlarge(limit.contiguous(), CELL)[:, YCC] + 1e-9
     return from_ycc(limit * torch.tanh((ycc - blurred) / limit))
 
@@ -65,7 +61,7 @@ def target_at_strength(batch: Batch, level: Tensor) -> Tensor:
     """Below 1, a strength leaves 1 - strength of the noise. Above 1, it also smooths away faint detail."""
     strength = enlarge(batch.strength, CELL)[:, YCC]
     left = F.relu(1 - strength) * to_ycc(batch.noisy - batch.clean)
-    return batch.clean + from_ycc(left) - faint(batch.clean, 4, level * F.relu(batch.strength - 1) * 2.5)
+    return batch.clean + from_ycc(left) - faint(batch.clean, 7, level * F.relu(batch.strength - 1) * 2.5)
 
 
 class Objective(nn.Module):
@@ -74,7 +70,7 @@ class Objective(nn.Module):
     def __init__(self, recipe: Recipe) -> None:
         super().__init__()
         self.weights, self.measured = recipe.loss, recipe.network.kind == "swift"
-        self.perceptual = None
+        self.strengths, self.perceptual = recipe.data.strengths, None
         if recipe.loss.perceptual:
             from ungrain.training.perceptual import Perceptual
 
@@ -86,11 +82,7 @@ class Objective(nn.Module):
         if weights.lean:
             limit = weights.lean * level[:, :2] * batch.synthetic[:, None, None, None]
             batch = batch._replace(clean=batch.clean - faint(batch.clean, 1, limit))
-        target, varied = batch.clean.clone(), (batch.strength != 1).flatten(1).any(1)
-        if varied.any():
-            target[varied] = target_at_strength(
-                Batch(*(tensor[varied] for tensor in batch)), level[varied, :2]
-            )
+        target = target_at_strength(batch, level[:, :2]) if self.strengths else batch.clean
         errors = squared_error(result - target, weights.drift * (1 + batch.synthetic))
         terms = {"reconstruction": log_mse(errors) if weights.reconstruction == "log-mse" else errors.mean()}
         if output.sigma is not None:
@@ -103,6 +95,8 @@ class Objective(nn.Module):
                     sigma * known, batch.sigma, weights.alpha
                 )
             terms["tv"] = weights.tv * total_variation(sigma)
+        if weights.ranges and output.misfits:
+            terms["ranges"] = weights.ranges * torch.stack(list(output.misfits)).mean()
         if self.perceptual:
             terms["perceptual"] = weights.perceptual * self.perceptual(result, target)
         return terms

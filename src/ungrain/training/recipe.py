@@ -31,6 +31,8 @@ class Data(Table):
     """Patches cut from each photo under one camera. They share a noise profile."""
     vary_scenes: bool = False
     vary_pairs: bool = False
+    echoes: Annotated[int, Field(ge=0, le=7)] = 0
+    """Further uses of each batch, each another way up, for a GPU that learns faster than CPUs make noise."""
     noise_free: Share = 0.0
     strengths: Share = 0.0
     """The share of photos that train a strength other than 1."""
@@ -51,6 +53,8 @@ class Loss(Table):
     lean: Weight = 0.0
     """Fine detail under this share of the noise is left out of synthetic targets. Published photos have more
     of it than a camera's own pixels do, so a network that learns to restore it leaves noise behind."""
+    ranges: Weight = 0.0
+    """Keeps 8-bit layers from overflowing their ranges, or using little of them."""
     alpha: Share = 0.3
     asymmetric: Weight = 0.5
     tv: Weight = 0.05
