@@ -37,7 +37,7 @@ def _peak_rate(repeats):
 
     from ungrain.engine.cpu import ov
 
-    ops, rng, cores = ov.opset13, np.random.default_rng(0), os.cpu_count()
+    ops, rng, cores = ov.opset13, np.random.default_rng(0), os.process_cpu_count()
 
     def quantise(x, low, high):
         return ops.fake_quantize(x, *np.float32([low, high, low, high]), high - low + 1)

@@ -5,7 +5,7 @@ level, so a pixel meets the same filters whichever tile it falls in.
 """
 
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -34,7 +34,7 @@ class Box(NamedTuple):
     def slices(self) -> tuple[slice, slice]:
         return slice(self.top, self.bottom), slice(self.left, self.right)
 
-    def within(self, outer: "Box") -> tuple[slice, slice]:
+    def within(self, outer: Self) -> tuple[slice, slice]:
         """Where this box lies in an array that holds ``outer``."""
         return Box(
             self.top - outer.top, self.left - outer.left, self.bottom - outer.top, self.right - outer.left

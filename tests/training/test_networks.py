@@ -152,17 +152,14 @@ def test_halving_takes_means_and_spreading_is_bilinear():
     )
 
 
-@pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("size", [(1, 1), (2, 5)])
-def test_the_exported_enlargement_is_bilinear_up_to_its_borders(size):
-    traced = torch.jit.trace(
-        lambda cells: layout.enlarge_packed(cells, 4), torch.rand(1, layout.PACKED, 3, 3)
-    )
+def test_the_exported_enlargement_is_bilinear_up_to_its_borders(size, monkeypatch):
+    monkeypatch.setattr(torch.jit, "is_tracing", lambda: True)
     cells = torch.rand(1, layout.PACKED, *size)
-    assert "convolution" in str(traced.graph)
-    torch.testing.assert_close(
-        traced(cells), nn.functional.interpolate(cells, scale_factor=4, mode="bilinear")
-    )
+    with FlopCounterMode(display=False) as counter:
+        enlarged = layout.enlarge_packed(cells, 4)
+    assert torch.ops.aten.convolution in counter.get_flop_counts()["Global"]
+    torch.testing.assert_close(enlarged, nn.functional.interpolate(cells, scale_factor=4, mode="bilinear"))
 
 
 def test_a_float_model_runs_when_held_to_avx2(tmp_path):

@@ -39,7 +39,7 @@ def find_photos(
             on_error(here, error)
             return
         paths = [here / entry.name for entry in entries]
-        folders = [path for path in paths if os.path.isdir(path)]  # noqa: PTH112 (this one never raises)
+        folders = [path for path in paths if path.is_dir()]
         not_files = set(folders)
         yield from (
             path for path in paths if is_photo(path) and not is_result(path) and path not in not_files

@@ -84,7 +84,7 @@ def _gather(
 
     candidates: list[tuple[Path, Path]] = []
     for path in inputs:
-        if os.path.isdir(path):  # noqa: PTH112 (this one never raises)
+        if path.is_dir():
             found = find_photos(path, recursive=recursive, avoid=output, on_error=fail)
             candidates += [(source, source.parent.relative_to(path)) for source in found]
         elif path.suffix.lower() in SIDECAR_SUFFIXES and len(inputs) > 1:  # from a shell's *
@@ -132,7 +132,7 @@ def _is_file_name(output: Path, suffix: str | None) -> bool:
     """Whether ``output`` names one result, and not a folder for them. Refuses one that can be neither."""
     if output.is_dir():
         return False
-    if is_photo(output) or (output.suffix and str(mimetypes.guess_type(output.name)[0]).startswith("image/")):
+    if is_photo(output) or (output.suffix and str(mimetypes.guess_file_type(output)[0]).startswith("image/")):
         photo.check_output(output)
         if suffix and len({_SPELLINGS.get(each, each) for each in (suffix, output.suffix.lower())}) > 1:
             raise InputError(f"the name {output} does not fit the format {suffix[1:]}")

@@ -19,13 +19,13 @@ from ungrain.batch.jobs import Job, Outcome, explain
 from ungrain.controls import Controls
 from ungrain.engine import load_engine
 
-_PHOTOS_AT_ONCE = min(6, 3 + (os.cpu_count() or 1) // 8)
+_PHOTOS_AT_ONCE = min(6, 3 + (os.process_cpu_count() or 1) // 8)
 """One being read, one in the network and one being written; more where the network has many cores."""
 _ROOM = 400 << 20
 """No further photo is read while this many bytes of pixels are held."""
 
 
-def run(jobs: Iterable[Job], executor: Executor | None = None) -> Generator[Outcome, None, None]:
+def run(jobs: Iterable[Job], executor: Executor | None = None) -> Generator[Outcome]:
     """Yield one outcome for each job, as it ends. A photo that fails does not stop the others.
 
     Closing the iterator drops the jobs that have not begun. Either way, every target is whole or absent.
@@ -59,7 +59,7 @@ def run(jobs: Iterable[Job], executor: Executor | None = None) -> Generator[Outc
 
 
 def _skipped(job: Job) -> Outcome | None:
-    if job.overwrite or not os.path.isfile(job.target):  # noqa: PTH113 (this one never raises)
+    if job.overwrite or not job.target.is_file():
         return None
     return Outcome(job.source, job.target, "skipped", "its result exists")
 

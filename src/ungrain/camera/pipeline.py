@@ -149,7 +149,7 @@ def _tone_shift(clean: np.ndarray, deviation: np.ndarray, response: Response) ->
     table = response(response.invert(levels) + noise).mean(0) - levels
     shifts = cv2.resize(np.minimum(table, table / 2), (256, 256))
     rows, columns = (cv2.convertScaleAbs(values, alpha=255) for values in (deviation / largest, clean))
-    return shifts[rows, columns]
+    return shifts[np.asarray(rows, np.uint8), np.asarray(columns, np.uint8)]
 
 
 def _mosaic_noise(

@@ -88,5 +88,5 @@ def _jitter(image: np.ndarray, distance: float, length: float, rng: np.random.Ge
     for axis in ((1, 0), (0, 1)):
         moves = blur(rng.random(image.shape, np.float32) - 0.5, length)
         moves = cv2.transform(moves, 0.5 * np.eye(3) + 0.5 / 3)
-        change += cv2.Sobel(image, -1, *axis, scale=distance / 8 / moves.std()) * moves
+        change = change + cv2.Sobel(image, -1, *axis, scale=float(distance / 8 / moves.std())) * moves
     return change

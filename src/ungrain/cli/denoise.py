@@ -85,7 +85,7 @@ def _count(text: str) -> int:
     number, mega, rest = text.upper().partition("M")
     try:
         count = int(float(number) * (1e6 if mega else 1))
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         count = 0
     if count < 1 or rest not in ("", "P"):
         raise argparse.ArgumentTypeError(f"{text!r} is not a number of pixels, such as 800M")

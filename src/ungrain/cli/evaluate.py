@@ -96,7 +96,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def show(images: "ImageSet", scores: "list[Score]", ssim: str | None) -> None:
+def show(images: ImageSet, scores: list[Score], ssim: str | None) -> None:
     from ungrain.evaluation.metrics import SSIM_VARIANTS
     from ungrain.evaluation.scoring import summarise
 

@@ -55,7 +55,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def show(photo: Path, inspection: "Inspection") -> None:
+def show(photo: Path, inspection: Inspection) -> None:
     print(printable(f"{photo} ({inspection.width} x {inspection.height}): {inspection.verdict}"))
     print("Standard deviation, in levels of 255:\n\n  brightness  luminance  colour")
     for band in inspection.curve:

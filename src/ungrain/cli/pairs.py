@@ -72,7 +72,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def describe(shot: "Shot") -> str:
+def describe(shot: Shot) -> str:
     if shot.faults or not shot.match:
         return f"left out: {'; '.join(shot.faults)}"
     uses = [use for use, done in ((f"pair {shot.name}", shot.paired), ("averaged", shot.averaged)) if done]

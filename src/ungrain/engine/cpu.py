@@ -63,7 +63,7 @@ class CpuEngine(Engine):
         info = Info.loads(
             self._graph.get_rt_info(key).astype(str) if self._graph.has_rt_info(key) else None, path
         )
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        cores = os.process_cpu_count() or 1
         super().__init__(info, {name for port in self._graph.outputs for name in port.names}, cores)
         self._config = {
             "NUM_STREAMS": cores,

@@ -7,7 +7,7 @@ import struct
 from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,7 +29,7 @@ _DTYPES |= {11: "f4", 12: "f8", 13: "u4", 16: "u8", 17: "i8", 18: "u8", 129: "u1
 EXIF, GPS, INTEROPERABILITY, MAKER_NOTE = 34665, 34853, 40965, 37500
 _CHILDREN = {None: (EXIF, GPS), EXIF: (INTEROPERABILITY,)}
 
-Buffer: TypeAlias = bytes | bytearray | memoryview
+type Buffer = bytes | bytearray | memoryview
 
 
 class Tag(NamedTuple):
@@ -44,7 +44,7 @@ class Tag(NamedTuple):
         return self.values.tobytes()
 
 
-Directory: TypeAlias = dict[int, "Tag | Directory"]
+type Directory = dict[int, Tag | Directory]
 
 
 def tag(type: int, values: bytes | str | float | Iterable[float]) -> Tag:
@@ -84,7 +84,7 @@ class Layout:
     big: bool = False
 
     @classmethod
-    def of(cls, file: Buffer) -> "Layout":
+    def of(cls, file: Buffer) -> Layout:
         return cls("<" if file[:2] == b"II" else ">", b"+" in bytes(file[2:4]))
 
     @property

@@ -37,7 +37,7 @@ class Edit:
         return asdict(self)
 
     @classmethod
-    def from_json(cls, fields: Any, models: list[str]) -> "Edit":
+    def from_json(cls, fields: Any, models: list[str]) -> Edit:
         """Only ``models`` are accepted, so a request cannot name a file. What is absent has its default."""
         try:
             edit = cls(
