@@ -102,6 +102,22 @@ def test_a_lossy_jpeg_xl_keeps_colours_outside_srgb(tmp_path):
         assert distance(photo.read_rgb(tmp_path / "a.jxl"), green) < 3
 
 
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float16, np.float32])
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+@pytest.mark.parametrize("gamma", [1.0, 1.8, None])
+def test_a_lossy_jpeg_xl_comes_back_in_its_own_profile(tmp_path, dtype, channels, gamma):
+    wide = (0.3457, 0.3585, 0.7347, 0.2653, 0.1596, 0.8404, 0.0366, 0.0001)
+    profile = icc.build(wide, gamma, grey=channels < 3)
+    values = np.full((32, 32, channels), (0.3, 0.8, 0.2, 0.6)[:channels], np.float32)
+    photo.write(
+        Photo([Frame(samples.cast(values, dtype), Colour(icc=profile))]), tmp_path / "a.jxl", quality=95
+    )
+    frame = photo.read(tmp_path / "a.jxl").frames[0]
+    assert frame.pixels.dtype == dtype
+    assert (frame.colour.transfer == "linear") == (gamma == 1)
+    np.testing.assert_allclose(samples.to_float(frame.pixels), values, atol=0.02)
+
+
 def test_a_pngs_gamma_is_heeded_and_kept_as_it_was(tmp_path):
     chunks = PngImagePlugin.PngInfo()
     chunks.add(b"gAMA", (100_000).to_bytes(4))

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from photo.judges import SUFFIXES, distance, scene, shown, stored
@@ -36,6 +36,20 @@ def test_floats_keep_their_type_and_their_highlights(tmp_path, suffix, dtype):
     frame = photo.read(tmp_path / f"a{suffix}").frames[0]
     np.testing.assert_array_equal(frame.pixels, pixels, strict=True)
     assert frame.colour.transfer == "linear"
+
+
+@settings(max_examples=25)
+@given(
+    arrays(
+        np.float32,
+        st.tuples(*[st.integers(1, 20)] * 2, st.integers(1, 4)),
+        elements=st.floats(-8, 8, width=32),
+    )
+)
+def test_jpeg_xl_holds_floats_of_either_sign(tmp_path_factory, pixels):
+    path = tmp_path_factory.mktemp("signs") / "a.jxl"
+    photo.write(Photo([Frame(pixels, photo.LINEAR)]), path)
+    np.testing.assert_array_equal(photo.read(path).frames[0].pixels, pixels, strict=True)
 
 
 @pytest.mark.parametrize("suffix", [".webp", ".avif", ".heic", ".jxl"])

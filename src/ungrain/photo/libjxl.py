@@ -15,23 +15,17 @@ from typing import Any
 import numpy as np
 
 from ungrain.errors import PhotoError, needs_extra
-from ungrain.photo import icc
+from ungrain.photo import icc, samples
 from ungrain.photo.model import Colour, Frame, check_size
 from ungrain.photo.outgoing import Page
 
 with needs_extra("jxl", "JPEG XL"):
-    from imagecodecs import _jpegxl
+    from imagecodecs import _jpegxl, cms_transform
 
 _LIBRARY = ctypes.CDLL(_jpegxl.__file__)
 if not hasattr(_LIBRARY, "JxlDecoderCreate"):
     raise PhotoError("JPEG XL needs a build of imagecodecs that links libjxl as a shared library")
-for _name in (
-    "DecoderCreate",
-    "EncoderCreate",
-    "EncoderFrameSettingsCreate",
-    "ThreadParallelRunnerCreate",
-    "GetDefaultCms",
-):
+for _name in ("DecoderCreate", "EncoderCreate", "EncoderFrameSettingsCreate", "ThreadParallelRunnerCreate"):
     getattr(_LIBRARY, f"Jxl{_name}").restype = c_void_p
 _LIBRARY.JxlEncoderDistanceFromQuality.restype = c_float
 
@@ -48,6 +42,7 @@ _TYPES = {"float32": 0, "uint8": 2, "uint16": 3, "float16": 5}
 _WHITE_AND_PRIMARIES = {icc.BT709: (1, 1), icc.BT2020: (1, 9), icc.DISPLAY_P3: (1, 11), 11: (11, 11)}
 _TRANSFERS = (icc.BT709, icc.LINEAR, icc.SRGB, icc.PQ, icc.HLG)
 _EFFORT, _LOSSLESS_EFFORT = 3, 1
+_EFFORT_OPTION, _PREDICTOR_OPTION, _LEFT = 0, 27, 1
 
 
 def _fields(kind: Any, names: str) -> list[tuple[str, Any]]:
@@ -94,10 +89,6 @@ class _Channel(ctypes.Structure):
     )
 
 
-class _ColourEngine(ctypes.Structure):
-    _fields_ = (("functions", c_void_p * 8),)
-
-
 @dataclass(frozen=True)
 class Decoded:
     frames: list[Frame]
@@ -115,7 +106,9 @@ def _call(name: str, *arguments: Any) -> None:
 @contextmanager
 def _session(role: str) -> Iterator[c_void_p]:
     handle = c_void_p(getattr(_LIBRARY, f"Jxl{role}Create")(None))
-    runner = c_void_p(_LIBRARY.JxlThreadParallelRunnerCreate(None, c_size_t(min(os.cpu_count() or 1, 8))))
+    runner = c_void_p(
+        _LIBRARY.JxlThreadParallelRunnerCreate(None, c_size_t(min(os.process_cpu_count() or 1, 8)))
+    )
     try:
         _call(f"{role}SetParallelRunner", handle, _LIBRARY.JxlThreadParallelRunner, runner)
         yield handle
@@ -136,7 +129,6 @@ def decode(data: memoryview, max_pixels: int) -> Decoded:
     info, header, colour = _Info(), _FrameHeader(), Colour()
     frames: list[Frame] = []
     with _session("Decoder") as decoder:
-        _call("DecoderSetCms", decoder, _ColourEngine.from_address(_LIBRARY.JxlGetDefaultCms()))
         _call("DecoderSetKeepOrientation", decoder, 1)
         _call("DecoderSubscribeEvents", decoder, _HAS_INFO | _HAS_COLOUR | _HAS_FRAME | _HAS_PIXELS)
         _call("DecoderSetInput", decoder, *_memory(np.frombuffer(data, np.uint8)))
@@ -152,13 +144,15 @@ def decode(data: memoryview, max_pixels: int) -> Decoded:
                 _call("DecoderGetFrameHeader", decoder, byref(header))
             elif event == _NEEDS_PIXELS:
                 frames.append(_empty_frame(info, colour, header.duration))
-                _call(
-                    "DecoderSetImageOutBuffer",
-                    decoder,
-                    _format(frames[-1].pixels),
-                    *_memory(frames[-1].pixels),
-                )
-            elif event != _HAS_PIXELS:
+                pixels = frames[-1].pixels
+                # A lossy file with an unusual profile comes as linear sRGB, whose range only floats can pass.
+                given, wanted = _profile(decoder, _DECODED), _profile(decoder, _ORIGINAL)
+                decoded = pixels if given == wanted else np.empty(pixels.shape, np.float32)
+                _call("DecoderSetImageOutBuffer", decoder, _format(decoded), *_memory(decoded))
+            elif event == _HAS_PIXELS:
+                if given != wanted:
+                    pixels[:] = samples.cast(_convert(decoded, given, wanted), pixels.dtype)
+            else:
                 raise PhotoError("it is damaged or cut short")
     further = info.extras - bool(info.alpha_bits)
     return Decoded(frames, not info.uses_original_profile, info.loops, further, info.intensity_target)
@@ -190,9 +184,15 @@ def _colour(decoder: c_void_p, info: _Info) -> Colour:
     profile = _profile(decoder, _ORIGINAL)
     if icc.space(profile) == b"CMYK":
         raise PhotoError("CMYK is not supported in JPEG XL")
-    if not named and not info.uses_original_profile:  # Lossy files would otherwise come out clipped to sRGB.
-        _call("DecoderSetOutputColorProfile", decoder, None, profile, c_size_t(len(profile)))
-    return Colour(icc=_profile(decoder, _DECODED), premultiplied=premultiplied)
+    return Colour(icc=profile, premultiplied=premultiplied)
+
+
+def _convert(floats: np.ndarray, source: bytes, target: bytes) -> np.ndarray:
+    """Asked to do this itself, libjxl fails to decode the picture."""
+    colours = floats[..., : 1 if floats.shape[2] < 3 else 3]
+    converted = cms_transform(np.ascontiguousarray(colours), source, target, intent="relative_colorimetric")
+    colours[:] = converted.reshape(colours.shape)
+    return floats
 
 
 def _profile(decoder: c_void_p, which: int) -> bytes:
@@ -238,6 +238,10 @@ def encode(
                     "EncoderSetFrameHeader", settings, byref(_FrameHeader(max(1, round(page.duration or 0))))
                 )
             pixels = page.pixels()
+            if pixels.dtype == np.float32 and np.signbit(pixels).any():
+                # libjxl's quick predictors overflow where signs mix, and it refuses the picture.
+                _call("EncoderFrameSettingsSetOption", settings, _EFFORT_OPTION, c_int64(4))
+                _call("EncoderFrameSettingsSetOption", settings, _PREDICTOR_OPTION, c_int64(_LEFT))
             _call("EncoderAddImageFrame", settings, _format(pixels), *_memory(pixels))
         del pixels
         _LIBRARY.JxlEncoderCloseInput(encoder)
@@ -252,7 +256,12 @@ def encode(
 
 def _settings(encoder: c_void_p, quality: int | None, has_alpha: bool) -> c_void_p:
     settings = c_void_p(_LIBRARY.JxlEncoderFrameSettingsCreate(encoder, None))
-    _call("EncoderFrameSettingsSetOption", settings, 0, c_int64(_EFFORT if quality else _LOSSLESS_EFFORT))
+    _call(
+        "EncoderFrameSettingsSetOption",
+        settings,
+        _EFFORT_OPTION,
+        c_int64(_EFFORT if quality else _LOSSLESS_EFFORT),
+    )
     if quality is None:
         _call("EncoderSetFrameLossless", settings, 1)
     else:
