@@ -1,9 +1,11 @@
 """The command, batches and the library. Each function yields a table's header and then its rows."""
 
+import os
 import statistics
 import sys
 from functools import partial
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 from benchmarks.common import apart, mirrored, seconds, shape_of
 
@@ -97,7 +99,8 @@ def batch(inputs):
     for count, megapixels in ((6, 24), (500, 0.25)):
         shape = shape_of(megapixels)
         time, peak = inputs.denoise(inputs.copies(inputs.photo(shape), count), repeats=1)
-        alone = apart(time_call, "denoise", inputs.original, shape, inputs.repeats)
+        with patch.dict(os.environ, GLIBC_TUNABLES="glibc.malloc.hugetlb=1"):  # as the command has it
+            alone = apart(time_call, "denoise", inputs.original, shape, inputs.repeats)
         yield (
             f"{count} of {megapixels} MP",
             f"{time / count:.3f}",

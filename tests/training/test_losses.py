@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from ungrain.networks import Output
 from ungrain.networks.base import to_ycc
-from ungrain.networks.eight_bit import misfit, signed
+from ungrain.networks.eight_bit import signed
 from ungrain.training.batches import Batch
 from ungrain.training.losses import (
     Objective,
@@ -114,17 +114,3 @@ def test_compiled_rounding_gives_the_same_values_and_gradients():
 
     compiled = torch.compile(signed, backend="aot_eager")
     torch.testing.assert_close(values_and_gradients(compiled), values_and_gradients(signed))
-
-
-def test_values_that_overflow_a_range_or_use_little_of_it_are_pushed_back():
-    values = torch.randn(4, 8, 24, 24, generator=torch.Generator().manual_seed(0))
-
-    def push(gain, offset=0.0):
-        gain = torch.tensor(gain, requires_grad=True)
-        misfit(values * gain + offset).backward()
-        return -gain.grad.item()
-
-    assert push(1.2) == 0
-    assert push(20.0) < 0
-    assert push(0.1) > 0
-    assert push(0.1, offset=1) > 0  # a constant fills the range, but says nothing

@@ -41,16 +41,18 @@ def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
 def rich(rng: np.random.Generator, response: Response) -> Camera:
     """Raw converters, camera JPEGs and added grain, each with a chance of faults and later edits."""
     kind = rng.random()
-    if kind < 0.43:
+    if kind < 0.41:
         camera = _camera_jpeg(rng, response)
-    elif kind < 0.65:
+    elif kind < 0.61:
         camera = _developed_raw(rng, response)
-    elif kind < 0.88:
+    elif kind < 0.83:
         camera = _plain_raw(rng)
         if rng.random() < 0.65:
             return camera
-    else:
+    elif kind < 0.93:
         camera = _grain(rng)
+    else:  # A photo that was made much smaller keeps a little white noise.
+        return Camera(sigma_s=0.0, sigma_c=log_uniform(rng, 0.005, 0.025), crop=True, levels=255)
     return _with_edits(_with_faults(camera, rng), rng)
 
 
@@ -120,7 +122,7 @@ def _developed_raw(rng: np.random.Generator, response: Response) -> Camera:
 
 
 def _grain(rng: np.random.Generator) -> Camera:
-    """Noise with no mosaic: film grain, an editor's grain, or a photo that was made much smaller."""
+    """Noise with no mosaic: film grain, or an editor's."""
     sigma = log_uniform(rng, 0.002, 0.35)
     camera = Camera(
         sigma_s=sigma * rng.uniform(0, 1.5) * (rng.random() < 0.3),

@@ -1,6 +1,5 @@
 """What every network offers to the trainer and to the exporter."""
 
-from collections.abc import Sequence
 from typing import Annotated, NamedTuple
 
 import torch
@@ -23,8 +22,6 @@ class Output(NamedTuple):
     """Bx2 luma and chroma standard deviations, one for each cell, as users see them."""
     survey: Tensor | None
     """What this image adds to the photo's noise profile."""
-    misfits: Sequence[Tensor] = ()
-    """In training, how badly each 8-bit layer fills its range."""
 
 
 class Network(nn.Module):

@@ -10,8 +10,6 @@ from torch.nn import functional as F
 
 WEIGHT_LIMIT = 63
 """Without VNNI, a CPU adds pairs of products in 16 bits, which full 8-bit weights would overflow."""
-SMALLEST, LARGEST = 0.7, 1.5
-"""The mean deviation that a layer should reach, and the mean size that none of its channels should pass."""
 
 
 def _rounded(x: Tensor, step: Tensor | float) -> Tensor:
@@ -35,19 +33,6 @@ def signed(x: Tensor, limit: float = 8) -> Tensor:
 def rectified(x: Tensor) -> Tensor:
     """A ReLU that ends at 8."""
     return _activation(x, 8 / 256, 0, 255)
-
-
-def misfit(x: Tensor) -> Tensor:
-    """How badly a layer's values, before they are rounded, fill a range of 8.
-
-    No other gradient sees the harm. Left alone, coarse levels grow until most of their values are clipped,
-    and fine ones use a few steps of their 256.
-    """
-    x = x[:, :, ::3, ::3].float()
-    size, spread = x.abs().mean((0, 2, 3)), (x - x.mean((0, 2, 3), keepdim=True)).abs().mean()
-    return (size / LARGEST).clamp(min=1).log().square().mean() + (spread / SMALLEST).clamp(
-        max=1
-    ).log().square()
 
 
 class Conv(nn.Conv2d):

@@ -101,9 +101,8 @@ class Swift(Network):
                 if self.lean
                 else detail * self._spread(1 / unit[:, YCC])
             )
-        correction, misfits = self.unet(detail, context, features)
+        correction = self.unet(detail, context, features).float()
         with exact():
-            correction = correction.float()
             moved = F.conv2d(F.avg_pool2d(correction, CELL // 2), self.mean) * scale
             drift = local_mean(moved, WINDOW)
             if self.lean:
@@ -112,7 +111,7 @@ class Swift(Network):
             change = correction * scales + self._spread(shift - drift * gate[:, YCC])
             wanted = self._to_packed(strength.amax((2, 3), keepdim=True).sign()[:, YCC])
             residual = unpack(change * wanted, self.unpack)
-        return Output(residual, sigma, sigma[:, :2], survey, misfits)
+        return Output(residual, sigma, sigma[:, :2], survey)
 
     def _to_packed(self, cells: Tensor) -> Tensor:
         return F.conv2d(cells, 4 * self.mean.transpose(0, 1))

@@ -1,16 +1,14 @@
 """Our U-Net, in 8 bits."""
 
-from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
-from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ungrain.networks.base import conv
-from ungrain.networks.eight_bit import Conv, misfit, rectified, signed
+from ungrain.networks.eight_bit import Conv, rectified, signed
 from ungrain.networks.estimator import SCALES
 from ungrain.networks.layout import PACKED, depth_to_space
 from ungrain.networks.swift_config import SwiftConfig
@@ -25,8 +23,8 @@ class EightBitBlock(nn.Module):
         )
         self.second.weight.data *= 0.3
 
-    def forward(self, x: Tensor, noted: Callable[[Tensor], Tensor]) -> Tensor:
-        return x + self.second(rectified(noted(self.first(x))))
+    def forward(self, x: Tensor) -> Tensor:
+        return signed(x + self.second(rectified(self.first(x))))
 
 
 class UNet(nn.Module):
@@ -39,7 +37,7 @@ class UNet(nn.Module):
 
         def blocks(counts: tuple[int, ...]) -> nn.ModuleList:
             return nn.ModuleList(
-                nn.ModuleList(EightBitBlock(widths[level], 3 if level else 1) for _ in range(count))
+                nn.Sequential(*(EightBitBlock(widths[level], 3 if level else 1) for _ in range(count)))
                 for level, count in enumerate(counts)
             )
 
@@ -54,28 +52,14 @@ class UNet(nn.Module):
         self.share.weight.data *= 0.3
         nn.init.ones_(self.share.get_parameter("bias"))
 
-    def forward(self, detail: Tensor, context: Tensor, features: Tensor) -> tuple[Tensor, list[Tensor]]:
-        """The correction and, in training, each 8-bit layer's misfit."""
-        misfits = []
-
-        def noted(x: Tensor) -> Tensor:
-            if self.training:
-                misfits.append(misfit(x))
-            return x
-
-        def through(blocks: Any, x: Tensor) -> Tensor:
-            x = signed(noted(x))
-            for block in blocks:
-                x = signed(noted(block(x, noted)))
-            return x
-
+    def forward(self, detail: Tensor, context: Tensor, features: Tensor) -> Tensor:
         context = self.context(context) + self.hint(features) if self.hint else self.context(context)
-        skips = [through(self.encoder[0], self.stem(signed(detail, 16)))]
+        skips = [self.encoder[0](signed(self.stem(signed(detail, 16))))]
         for level, down in enumerate(self.down, 1):
             x = down(skips[-1])
-            skips.append(through(self.encoder[level], x + context if level == 2 else x))
+            skips.append(self.encoder[level](signed(x + context if level == 2 else x)))
         x = skips.pop()
         for level in reversed(range(len(skips))):
-            x = through(self.decoder[level], self.enlarge(signed(noted(self.up[level](x)))) + skips[level])
+            x = self.decoder[level](signed(self.enlarge(signed(self.up[level](x))) + skips[level]))
         # Where the picture is flat, the share nears 1 and takes the noise away exactly, with no rounding.
-        return self.head(x) - torch.sigmoid(self.share(x)) * detail, misfits
+        return self.head(x) - torch.sigmoid(self.share(x)) * detail

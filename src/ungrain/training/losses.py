@@ -95,8 +95,6 @@ class Objective(nn.Module):
                     sigma * known, batch.sigma, weights.alpha
                 )
             terms["tv"] = weights.tv * total_variation(sigma)
-        if weights.ranges and output.misfits:
-            terms["ranges"] = weights.ranges * torch.stack(list(output.misfits)).mean()
         if self.perceptual:
             terms["perceptual"] = weights.perceptual * self.perceptual(result, target)
         return terms

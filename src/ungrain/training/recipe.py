@@ -53,8 +53,6 @@ class Loss(Table):
     lean: Weight = 0.0
     """Fine detail under this share of the noise is left out of synthetic targets. Published photos have more
     of it than a camera's own pixels do, so a network that learns to restore it leaves noise behind."""
-    ranges: Weight = 0.0
-    """Keeps 8-bit layers from overflowing their ranges, or using little of them."""
     alpha: Share = 0.3
     asymmetric: Weight = 0.5
     tv: Weight = 0.05
