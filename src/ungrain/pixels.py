@@ -11,6 +11,8 @@ LARGEST = 1e6
 """Far above any highlight, and far below where the network's arithmetic overflows."""
 BRIGHT = 0.05
 """In linear light under this, a negative channel is more likely noise than a colour out of gamut."""
+ROWS = 32
+"""So many rows of a tile stay in the CPU's cache from one step of arithmetic to the next."""
 
 
 def white(dtype: np.dtype) -> int:
@@ -80,7 +82,18 @@ class Pixels:
 
         Alpha, hidden and untouched pixels keep their bits.
         """
-        source = self.colours[box.slices]
+        array = self.array[box.slices]
+        for top in range(0, len(out), ROWS):
+            rows = np.s_[top : top + ROWS]
+            self._add(array[rows], seen[rows], residual[rows], out[rows])
+        if self.alpha is not None:
+            out[..., -1:] = self.alpha[box.slices]
+            touched = out[..., -1:] > 0 if touched is None else touched & (out[..., -1:] > 0)
+        if touched is not None:
+            np.copyto(out, array, where=~touched)
+
+    def _add(self, array: np.ndarray, seen: np.ndarray, residual: np.ndarray, out: np.ndarray) -> None:
+        source = array[..., : self.colours.shape[2]]
         if self.grey:
             residual = (residual * colour.TO_YCC[0]).sum(2, keepdims=True).repeat(source.shape[2], 2)
         if self.linear:
@@ -95,11 +108,6 @@ class Pixels:
         elif out.dtype.itemsize == 2:
             result.clip(np.finfo(np.float16).min, np.finfo(np.float16).max, out=result)
         out[..., : source.shape[2]] = result
-        if self.alpha is not None:
-            out[..., -1:] = self.alpha[box.slices]
-            touched = out[..., -1:] > 0 if touched is None else touched & (out[..., -1:] > 0)
-        if touched is not None:
-            np.copyto(out, self.array[box.slices], where=~touched)
 
 
 def _into_gamut(light: np.ndarray) -> np.ndarray | None:

@@ -178,7 +178,7 @@ def test_a_model_file_gives_back_its_weights(model, tmp_path):
 
 
 def test_a_graph_that_differs_from_its_network_is_not_written(tmp_path, monkeypatch):
-    monkeypatch.setattr(layout, "_for_rows", lambda kernel: kernel.reshape(-1, 1, 2, 6))
+    monkeypatch.setattr(layout, "_for_rows", lambda kernel: kernel.view(len(kernel), 1, kernel.shape[2], -1))
     with pytest.raises(ModelError, match="differ from PyTorch"):
         save_model(build(CONFIGS["lean"]).state_dict(), CONFIGS["lean"], [], tmp_path / "model.onnx")
     assert not list(tmp_path.iterdir())

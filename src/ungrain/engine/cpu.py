@@ -22,6 +22,7 @@ from ungrain.models import CELL, METADATA_KEY, Info, locate, shipped
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 
 import openvino as ov
+import openvino.opset13 as ops
 
 # OpenVINO builds its tables of dtypes on first use, under a lock, and lets go of the GIL meanwhile: two
 # threads that get there together deadlock. One round trip here builds them before any thread needs them.
@@ -121,6 +122,7 @@ class CpuEngine(Engine):
         whole = self._graph.clone()
         if shape:
             whole.reshape({"image": [1, 3, *shape], "strength": [1, 2, *(side // CELL for side in shape)]})
+            _replace_row_doublers(whole)
         inputs = [port.get_node() for port in whole.inputs if port.names & INPUTS[output]]
         steps = ov.preprocess.PrePostProcessor(ov.Model([whole.output(output).get_node()], inputs))
         ends = [steps.input(i) for i, node in enumerate(inputs) if len(node.partial_shape) == 4]
@@ -128,3 +130,22 @@ class CpuEngine(Engine):
             end.tensor().set_layout(ov.Layout("NHWC"))
             end.model().set_layout(ov.Layout("NCHW"))
         return self._core.compile_model(steps.build(), "CPU", self._config)
+
+
+def _replace_row_doublers(graph: ov.Model) -> None:
+    """Turn transposed convolutions that make two rows of each, which load slowly, into plain ones.
+
+    Each row becomes a picture of its own, which padding makes two high. The graph's sizes must be fixed, or
+    OpenVINO would carry out the transposes here, which move nothing in memory.
+    """
+    first, last = [0, 3, 1, 2], [0, 2, 3, 1]  # where the channels go
+    for node in graph.get_ops():
+        if node.get_type_name() != "ConvolutionBackpropData" or node.get_attributes()["strides"] != [2, 1]:
+            continue
+        image, kernel = node.input_values()
+        _, channels, height, width = image.shape
+        rows = ops.reshape(ops.transpose(image, last), [height, 1, width, channels], False)
+        upside_down = ops.gather(ops.transpose(kernel, [1, 0, 2, 3]), [1, 0], 2)
+        pairs = ops.convolution(ops.transpose(rows, first), upside_down, [1, 1], [1, 0], [1, 0], [1, 1])
+        doubled = ops.reshape(ops.transpose(pairs, last), [1, 2 * height, width, -1], False)
+        node.output(0).replace(ops.transpose(doubled, first).output(0))

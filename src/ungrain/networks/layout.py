@@ -55,16 +55,16 @@ class _Reshape(torch.autograd.Function):
 
 
 def _for_rows(kernel: Tensor) -> Tensor:
-    """A 2x2 kernel on RGB, as one on a single channel of interleaved RGB: how a photo lies in memory."""
-    return kernel.permute(0, 2, 3, 1).reshape(-1, 1, 2, 6)
+    """A square kernel on RGB, as one on a single channel of interleaved RGB: how a photo lies in memory."""
+    return kernel.permute(0, 2, 3, 1).flatten(2)[:, None]
 
 
-def pack(image: Tensor, kernel: Tensor) -> Tensor:
-    """A convolution with a 2x2 kernel and stride. Its exported form needs no transposed copy of the image."""
+def pack(image: Tensor, kernel: Tensor, side: int = 2) -> Tensor:
+    """A convolution over adjoining squares. Its exported form needs no transposed copy of the image."""
     if not torch.jit.is_tracing():
-        return F.conv2d(image, kernel, stride=2)
+        return F.conv2d(image, kernel, stride=side)
     rows = _Reshape.apply(channels_last(image), 0, 0, -1)
-    return F.conv2d(rows[:, None], _for_rows(kernel), stride=(2, 6))
+    return F.conv2d(rows[:, None], _for_rows(kernel), stride=(side, 3 * side))
 
 
 def unpack(packed: Tensor, kernel: Tensor) -> Tensor:

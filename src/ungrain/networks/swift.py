@@ -46,6 +46,8 @@ class Swift(Network):
 
         self.pack, self.unpack = packing(torch.tensor(TO_YCC)), packing(torch.tensor(FROM_YCC).T)
         self.mean = averaging(torch.eye(3, 4))
+        cell = torch.tensor(TO_YCC)[..., None, None].repeat(1, 1, CELL, CELL) / CELL**2
+        self.cell_mean = nn.Buffer(cell, persistent=False)
         self.pair_mean = averaging(
             torch.tensor([[1, 0, 0, 0], [0, 0.5, 0.5, 0]])[:, : 3 if config.lean else 4]
         )
@@ -73,9 +75,9 @@ class Swift(Network):
     def _once(self, image: Tensor, strength: Tensor, profile: Tensor | None, views: int) -> Output:
         exact = partial(torch.autocast, image.device.type, enabled=False)
         with exact():
-            packed = pack(image, self.pack)
-            colour = F.conv2d(F.avg_pool2d(packed, CELL // 2), self.mean)
-            detail = packed - self._spread(colour)
+            # Reading the image twice lets the engine do the sum inside the convolution, which saves time.
+            colour = pack(image, self.cell_mean, CELL)
+            detail = pack(image, self.pack) + self._spread(-colour)
             quarter = F.conv2d(detail, self.block_means, stride=2)
             busy = (
                 F.avg_pool2d(quarter.abs(), CELL // 4) if self.lean else F.avg_pool2d(detail.abs(), CELL // 2)
