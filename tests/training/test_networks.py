@@ -68,7 +68,9 @@ def test_the_best_model_keeps_its_budget():
 @pytest.mark.parametrize("name", shipped())
 def test_a_shipped_model_was_made_by_the_shipped_recipes(name):
     start = ["fast", "fast-refine", "fast-lean", "fast-finish"]
-    recipes = start + {"fast": ["fast-slim", "fast-polish", "fast-polish"], "best": ["best"]}[name]
+    recipes = (
+        start + {"fast": ["fast-slim", "fast-polish", "fast-polish"], "best": ["best", "best-finish"]}[name]
+    )
     history = load_model(locate(name))[2].history
     assert [Recipe.model_validate(entry["recipe"]) for entry in history] == list(map(load_recipe, recipes))
     assert [entry["steps"] for entry in history] == [load_recipe(recipe).steps for recipe in recipes]
