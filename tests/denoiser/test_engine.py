@@ -1,6 +1,7 @@
 """Compiled models: for one tile shape or for any, and in the cache."""
 
 import os
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -69,3 +70,29 @@ def test_the_cache_drops_what_has_lain_unused_the_longest(tmp_path, monkeypatch)
     assert store.read("a") == b"a"
     store.write("c", b"c")
     assert [store.read(name) for name in "abc"] == [b"a", None, b"c"]
+
+
+SIGNAL_STACK = """
+import ctypes, gc
+from ungrain.engine.cpu import CpuEngine
+from ungrain.models import locate
+
+def signal_stack():
+    stack = (ctypes.c_size_t * 3)()
+    assert ctypes.CDLL(None).sigaltstack(None, stack) == 0
+    return list(stack)
+
+engines = [CpuEngine(locate("fast"))]
+first = signal_stack()
+engines.append(CpuEngine(locate("fast")))
+assert signal_stack() == first
+while engines:
+    engines.pop(0).pool.shutdown()
+    gc.collect()
+    assert signal_stack() == first
+"""
+
+
+@linux
+def test_engines_that_come_and_go_leave_the_stack_for_signals_alone():
+    subprocess.run([sys.executable, "-c", SIGNAL_STACK], check=True)

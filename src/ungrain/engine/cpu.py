@@ -8,7 +8,7 @@ import os
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -33,6 +33,14 @@ KERNELS = 400
 """Enough for a few tile shapes. By default OpenVINO keeps the kernels of hundreds, at 3 MB for each shape."""
 
 
+@cache
+def _core(_process: int) -> ov.Core:
+    """One for each process, never freed. Each core swaps in a stack of its own for signals, and back as it
+    goes, so freeing several out of order leaves a dead one, and the next signal crashes the process.
+    """
+    return ov.Core()
+
+
 class Compiled:
     """A graph that is loaded on first use, and that any thread may run."""
 
@@ -55,7 +63,7 @@ class Compiled:
 
 class CpuEngine(Engine):
     def __init__(self, path: Path) -> None:
-        self._core, data = ov.Core(), path.read_bytes()
+        self._core, data = _core(os.getpid()), path.read_bytes()
         try:
             self._graph = self._core.read_model(data)
         except RuntimeError as error:
