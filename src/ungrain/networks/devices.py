@@ -13,6 +13,9 @@ def find_device(name: str) -> torch.device:
     return torch.device(name)
 
 
-def true_float32() -> AbstractContextManager[None]:
-    """CUDA's float32 convolutions keep only 10 bits by default, fewer than a 16-bit photo has."""
-    return torch.backends.cudnn.flags(enabled=True, allow_tf32=False)
+def true_float32(*, tune: bool = False) -> AbstractContextManager[None]:
+    """CUDA's float32 convolutions keep only 10 bits by default, fewer than a 16-bit photo has.
+
+    ``tune`` times each way to do a convolution, which pays where the same sizes come many times.
+    """
+    return torch.backends.cudnn.flags(enabled=True, benchmark=tune, allow_tf32=False)

@@ -71,7 +71,7 @@ def train(run: Run, report: Callable[[Record], None] = lambda record: None) -> P
         open_photos(run.clean, run.pairs, run.folder / f".photos-{team.rank}") as photos,
     ):
         trainer = Trainer(run, team, photos, report)
-        with true_float32():
+        with true_float32(tune=True):
             trainer.fit()
         if team.rank == 0:
             trainer.export()

@@ -34,20 +34,22 @@ class Muon(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         (group,) = self.param_groups
+        kernels = group["params"]
+        for kernel in kernels:
+            if not self.state[kernel]:
+                self.state[kernel]["momentum"] = torch.zeros_like(kernel)
+        # Lists of tensors go together, since a GPU spends longer starting small jobs than doing them.
+        momenta, gradients = [self.state[k]["momentum"] for k in kernels], [k.grad for k in kernels]
+        torch._foreach_lerp_(momenta, gradients, 0.05)
+        torch._foreach_mul_(kernels, 1 - group["lr"] * group["weight_decay"])
         by_shape = defaultdict(list)
-        for kernel in group["params"]:
-            by_shape[kernel.shape].append(kernel)
-        for kernels in by_shape.values():
-            directions = []
-            for kernel in kernels:
-                if not self.state[kernel]:
-                    self.state[kernel]["momentum"] = torch.zeros_like(kernel)
-                momentum = self.state[kernel]["momentum"].lerp_(kernel.grad, 0.05)
-                directions.append(kernel.grad.lerp(momentum, 0.95).flatten(1))
-            updates = orthogonalise(torch.stack(directions), self.dtype)
-            for kernel, update in zip(kernels, updates, strict=True):
-                kernel.mul_(1 - group["lr"] * group["weight_decay"])
-                kernel.sub_(update.reshape(kernel.shape), alpha=group["lr"] * 0.2 * max(update.shape) ** 0.5)
+        for kernel, direction in zip(kernels, torch._foreach_lerp(gradients, momenta, 0.95), strict=True):
+            by_shape[kernel.shape].append((kernel, direction))
+        for shape, members in by_shape.items():
+            alike, directions = zip(*members, strict=True)
+            updates = orthogonalise(torch.stack(directions).flatten(2), self.dtype)
+            rate = group["lr"] * 0.2 * max(updates.shape[1:]) ** 0.5
+            torch._foreach_sub_(alike, updates.unflatten(2, shape[1:]).unbind(), alpha=rate)
 
 
 def build_optimizers(network: nn.Module, recipe: Recipe, bfloat16: bool) -> list[torch.optim.Optimizer]:
