@@ -41,8 +41,10 @@ def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
 def rich(rng: np.random.Generator, response: Response) -> Camera:
     """Raw converters, camera JPEGs and added grain, each with a chance of faults and later edits."""
     kind = rng.random()
-    if kind < 0.41:
+    if kind < 0.39:
         camera = _camera_jpeg(rng, response)
+    elif kind < 0.44:
+        return _published_night(rng, response)
     elif kind < 0.61:
         camera = _developed_raw(rng, response)
     elif kind < 0.83:
@@ -100,6 +102,26 @@ def _camera_jpeg(rng: np.random.Generator, response: Response) -> Camera:
     )
     camera = _sensor(rng, response, sigma_s)
     return replace(camera, reduction=reduction, jpegs=[_jpeg(rng, 88, 99)])
+
+
+def _published_night(rng: np.random.Generator, response: Response) -> Camera:
+    """A night photo, edited for the web. Its colour noise was reduced, so the rest looks like texture."""
+    reduction = NoiseReduction(
+        luma=(rng.uniform(0.6, 1.2), rng.uniform(0, 0.4), 0),
+        luma_blurs=(0.7, 0),
+        chroma=rng.uniform(0.1, 0.7),
+        chroma_blur=log_uniform(rng, 1.2, 6),
+        coring=rng.uniform(0.5, 2.5) * (rng.random() < 0.7),
+    )
+    return replace(
+        _with_faults(_sensor(rng, response, log_uniform(rng, 0.03, 0.13)), rng),
+        reduction=reduction,
+        push=log_uniform(rng, 1, 2.5),
+        black=rng.uniform(0, 0.3) * rng.uniform(0.3, 1, 3) if rng.random() < 0.6 else None,
+        scale=rng.uniform(0.5, 1) if rng.random() < 0.6 else 1.0,
+        sharpening=(rng.uniform(0, 1.5), rng.uniform(0.5, 1)),
+        jpegs=[_jpeg(rng, 75, 98)] if rng.random() < 0.7 else [],
+    )
 
 
 def _plain_raw(rng: np.random.Generator) -> Camera:

@@ -54,7 +54,7 @@ class Look:
     @classmethod
     def draw(cls, rng: np.random.Generator, *, noise_free: bool) -> "Look":
         """Noise-free photos often get what could be taken for noise: fine texture, with no colour."""
-        sharp = noise_free or rng.random() < 0.1
+        sharp = noise_free or rng.random() < 0.16
         gain = log_uniform(rng, 0.14, 1) if rng.random() < 0.4 else rng.uniform(0.85, 1.15)
         stars = log_uniform(rng, 3e-4, 4e-3) if rng.random() < 0.04 else 0.0
         return cls(
