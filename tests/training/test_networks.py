@@ -69,7 +69,11 @@ def test_the_best_model_keeps_its_budget():
 def test_a_shipped_model_was_made_by_the_shipped_recipes(name):
     start = ["fast", "fast-refine", "fast-lean", "fast-finish"]
     recipes = (
-        start + {"fast": ["fast-slim", "fast-polish", "fast-polish"], "best": ["best", "best-finish"]}[name]
+        start
+        + {
+            "fast": ["fast-slim", "fast-polish", "fast-polish"],
+            "best": ["best", "best-finish", "best-polish"],
+        }[name]
     )
     history = load_model(locate(name))[2].history
     assert [Recipe.model_validate(entry["recipe"]) for entry in history] == list(map(load_recipe, recipes))
