@@ -46,7 +46,7 @@ def rms(a, b=0):
 
 FLOORS = {
     "fast": {"nam": 43.0, "polyu": 38.6, "sidd": 40.0, "renoir": 40.8},
-    "best": {"nam": 43.4, "polyu": 38.8, "sidd": 40.2, "renoir": 41.0},
+    "best": {"nam": 43.4, "polyu": 38.8, "sidd": 40.3, "renoir": 41.0},
 }
 
 
@@ -83,6 +83,14 @@ def test_edited_photos_gain(data, denoise, edit):
         )
         gains.append(psnr(denoise(noisy), clean) - psnr(noisy, clean))
     assert np.mean(gains) >= 3
+
+
+def test_best_does_not_take_specks_in_a_sharp_night_photo_for_texture(data):
+    noisy = read_rgb(data / "look" / "rni" / "stars.webp")
+    before, after = (image[..., 1].astype("f") for image in (noisy, ungrain.denoise(noisy, model="best")))
+    sky = blur((blur(before, 1) < 70).astype("f"), 3) < 0.01
+    grain = [np.median(np.abs(green - blur(green, 1.5))[sky]) for green in (before, after)]
+    assert grain[1] < 0.4 * grain[0]
 
 
 def test_tiles_leave_no_seams(photo, model, monkeypatch):
