@@ -85,12 +85,12 @@ def test_edited_photos_gain(data, denoise, edit):
     assert np.mean(gains) >= 3
 
 
-def test_best_does_not_take_specks_in_a_sharp_night_photo_for_texture(data):
+def test_specks_in_a_sharp_night_photo_are_not_taken_for_texture(data, denoise, model):
     noisy = read_rgb(data / "look" / "rni" / "stars.webp")
-    before, after = (image[..., 1].astype("f") for image in (noisy, ungrain.denoise(noisy, model="best")))
+    before, after = (image[..., 1].astype("f") for image in (noisy, denoise(noisy)))
     sky = blur((blur(before, 1) < 70).astype("f"), 3) < 0.01
     grain = [np.median(np.abs(green - blur(green, 1.5))[sky]) for green in (before, after)]
-    assert grain[1] < 0.4 * grain[0]
+    assert grain[1] < {"fast": 0.47, "best": 0.4}[model] * grain[0]
 
 
 def test_tiles_leave_no_seams(photo, model, monkeypatch):

@@ -71,7 +71,7 @@ def test_a_shipped_model_was_made_by_the_shipped_recipes(name):
     recipes = (
         start
         + {
-            "fast": ["fast-slim", "fast-polish", "fast-polish"],
+            "fast": ["fast-slim", "fast-polish", "fast-polish", "fast-settle"],
             "best": ["best", "best-finish", "best-polish"],
         }[name]
     )
