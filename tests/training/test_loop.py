@@ -217,28 +217,3 @@ def test_the_ablation_writes_a_table_and_a_plot(material, tmp_path, capsys):
     assert light > heavy + 5
     assert (tmp_path / "ablation.png").read_bytes().startswith(b"\x89PNG")
     assert len((tmp_path / "ablation.csv").read_text().splitlines()) == 3
-
-
-def test_only_the_reviser_learns_when_the_rest_is_frozen(run, material):
-    first = train(run)
-    changes = {"grow": True, "network": {"reviser": True}, "frozen": ["estimator", "unet", "tone"]}
-    recipe = load_recipe(material / "tiny.toml", changes)
-    second = train(replace(run, recipe=recipe, start=first, folder=run.folder / "revised"))
-    before, after = (load_model(path)[0].state_dict() for path in (first, second))
-    assert all(after[name].equal(weight) for name, weight in before.items())
-    assert not after["reviser.unet.head.weight"].equal(before["unet.head.weight"])
-    assert after["reviser.unet.stem.weight"][:, 16:].any()
-
-
-def test_finetuning_best_moves_every_part_whatever_the_patch_size(run):
-    before = load_model(locate("best"))[0].state_dict()
-    train(replace(run, start="best"))
-    after = weights(run)
-    moved = {name.split(".")[0] for name, old in before.items() if not after[f"network/{name}"].equal(old)}
-    assert moved == {name.split(".")[0] for name in before}
-
-
-@pytest.mark.parametrize("frozen", [["reviser"], ["Unet"], ["estimator", "unet", "tone"]])
-def test_freezing_an_unknown_part_or_every_part_is_refused(run, material, frozen):
-    with pytest.raises(InputError, match="not all: estimator, unet, tone"):
-        train(replace(run, recipe=load_recipe(material / "tiny.toml", {"frozen": frozen})))

@@ -26,7 +26,6 @@ CONFIGS = {
     "turned": SwiftConfig(widths=(16, 16, 16, 16), stride=2, informed=True, turns=2),
     "lean": SwiftConfig(widths=(16, 16, 16, 16), lean=True),
     "revised": SwiftConfig(widths=(16, 16, 16, 16), lean=True, revise=True),
-    "reviser": SwiftConfig(widths=(16, 16, 16, 16), lean=True, reviser=True),
     "cbdnet": CBDNetConfig(width=8, estimator=4),
     "blind": CBDNetConfig(width=8, estimator=0),
 }
@@ -95,18 +94,6 @@ def test_a_grown_network_starts_with_the_same_results(widths, encoder, informed,
     assert (large(*inputs).residual - expected).norm() < 0.01 * expected.norm()
 
 
-def test_a_new_reviser_starts_with_the_results_of_the_plain_revision():
-    torch.manual_seed(0)
-    plain = build(CONFIGS["revised"]).eval()
-    nn.init.normal_(plain.tone.layers[-1].weight)
-    grown = grow(plain, build(CONFIGS["reviser"]))
-    inputs = 0.3 + 0.2 * torch.rand(1, 3, 32, 32), torch.ones(1, 2, 4, 4)
-    expected = plain(*inputs).residual
-    for training in (True, False):
-        assert (grown.train(training)(*inputs).residual - expected).norm() < 0.01 * expected.norm()
-    assert grow(grown, build(CONFIGS["revised"])).eval()(*inputs).residual.equal(expected)
-
-
 def test_a_lean_network_takes_the_mean_of_the_four_kernels_that_enlarge_a_level():
     full = build(SwiftConfig(widths=(8, 8, 8, 8)))
     lean = grow(full, build(SwiftConfig(widths=(8, 8, 8, 8), lean=True)))
@@ -137,27 +124,25 @@ def test_a_network_that_cannot_grow_into_another_is_refused(config):
 @pytest.mark.parametrize("turn", range(len(TURNS)))
 def test_a_turned_copy_comes_back_in_place_with_its_strengths(turn):
     image, strength = torch.rand(1, 32, 48, 3), torch.rand(1, 2, 4, 6)
-    assert turned(lambda copies, _: copies[1], [-image, image], strength, turn).equal(image)
-    cells = turned(
-        lambda _, gains: layout.channels_last(nn.Upsample(None, 8)(gains)), [image], strength, turn
-    )
+    assert turned(lambda copy, _: copy, image, strength, turn).equal(image)
+    cells = turned(lambda _, gains: layout.channels_last(nn.Upsample(None, 8)(gains)), image, strength, turn)
     assert cells[:, 4::8, 4::8].equal(layout.channels_last(strength))
 
 
 @given(st.floats(0, 1))
 def test_a_revision_leaves_the_share_of_the_noise_that_the_strength_asks_for(gamma):
-    def perfect(images, strength):
-        return (0.5 - images[0]) * strength.mean()
+    def perfect(image, strength):
+        return (0.5 - image) * strength.mean()
 
     image, strength = torch.rand(1, 32, 64, 3), torch.full((1, 2, 4, 8), gamma)
-    first = perfect([image], strength)
+    first = perfect(image, strength)
     torch.testing.assert_close(revised(perfect, image, strength, first), first)
 
 
 def test_a_revision_takes_more_of_a_colour_blotch_than_of_a_grey_one():
     def left(blotch):
         image, strength = 0.5 + torch.tensor(blotch).expand(1, 32, 32, 3), torch.ones(1, 2, 4, 4)
-        result = image + revised(lambda copies, _: 0.5 - copies[0], image, strength, torch.zeros_like(image))
+        result = image + revised(lambda copy, _: 0.5 - copy, image, strength, torch.zeros_like(image))
         return ((result - 0.5).norm() / (image - 0.5).norm()).item()
 
     assert left([0.114, 0, -0.299]) < 0.5 * left([0.1, 0.1, 0.1]) < 0.3

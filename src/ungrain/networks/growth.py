@@ -7,19 +7,16 @@ import torch
 from ungrain.errors import InputError
 from ungrain.networks.base import Network
 
-DROPPABLE = ("unet.encoder.", "unet.decoder.", "reviser.")
-
 
 @torch.no_grad()
 def grow(small: Network, large: Network) -> Network:
     """Fill ``large`` from ``small``. New channels and blocks keep their random weights, but nothing old
-    listens to them until training finds a use for them. A change of ``lean``, or a residual block or the
-    reviser left out, gives only a near copy. A new reviser starts as a copy of the first pass.
+    listens to them until training finds a use for them. A change of ``lean``, or a residual block left out,
+    gives only a near copy.
     """
     known, weights = small.state_dict(), large.state_dict()
-    known = {f"reviser.{name}": old for name, old in known.items() if f"reviser.{name}" in weights} | known
     for name in known.keys() & weights.keys():
-        if "unet.up." in name:  # a run of channels for each pixel of a block, or one for all four
+        if name.startswith("unet.up."):  # a run of channels for each pixel of a block, or one for all four
             old, new = (
                 state[name].unflatten(0, (-1, state[name.replace("up", "down")].shape[1])).transpose(0, 1)
                 for state in (known, weights)
@@ -28,10 +25,10 @@ def grow(small: Network, large: Network) -> Network:
                 old = old.mean(1, keepdim=True).expand(-1, new.shape[1], -1, -1, -1)
             known[name], weights[name] = old, new
     for name, old in known.items():
-        if name not in weights and name.startswith(DROPPABLE):
+        if name not in weights and name.startswith(("unet.encoder.", "unet.decoder.")):
             continue
         # Only in these parts do new channels come last, so that the old ones keep their places.
-        fits = operator.le if name.startswith(("unet.", "tone.", "reviser.")) else operator.eq
+        fits = operator.le if name.startswith(("unet.", "tone.")) else operator.eq
         if name not in weights or not all(map(fits, old.shape, weights[name].shape)):
             raise InputError(f"the model to start from cannot grow into the recipe's network, at {name}")
     for name, new in weights.items():

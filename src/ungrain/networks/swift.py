@@ -7,7 +7,6 @@
   from texture where the neighbourhood alone cannot.
 """
 
-from collections.abc import Sequence
 from functools import partial
 
 import torch
@@ -34,17 +33,6 @@ WINDOW = 7
 """The U-Net cannot change the mean colour over this many cells."""
 
 
-class Reviser(nn.Module):
-    """The parts that have weights of their own in the whole revision.
-
-    Its U-Net also sees the noise that was put back in the draft, and so can find detail among it.
-    """
-
-    def __init__(self, config: SwiftConfig) -> None:
-        super().__init__()
-        self.unet, self.tone = UNet(config, 2 * PACKED), Tone(config)
-
-
 class Swift(Network):
     separate_strengths = True
 
@@ -52,9 +40,8 @@ class Swift(Network):
         super().__init__()
         self.estimator, self.unet = Estimator(config.estimator, config.stride), UNet(config)
         self.tone, self.turns, self.lean = Tone(config), config.turns, config.lean
-        self.halo, self.revise = 56 if config.lean else 48, config.revise or config.reviser
-        self.reviser = Reviser(config) if config.reviser else None
-        if self.revise:
+        self.halo, self.revise = 56 if config.lean else 48, config.revise
+        if config.revise:
             self.halo, self.grid = 64, 2 * ALIGN
 
         self.pack, self.unpack = packing(torch.tensor(TO_YCC)), packing(torch.tensor(FROM_YCC).T)
@@ -71,27 +58,21 @@ class Swift(Network):
     ) -> Output:
         pixels = channels_last(image)
         output = self._once(channels_first(pixels), strength, profile, views)
-        turns = 0 if self.training else self.turns
-        revise = self.reviser is not None if self.training else self.revise
-        if not (turns or revise):
+        if self.training or not (self.turns or self.revise):
             return output
         assert output.survey is not None
         first = pooled(output.survey, views) if profile is None else profile
 
-        def run(copies: Sequence[Tensor], strengths: Tensor) -> Tensor:
-            copy, *back = map(channels_first, copies)
-            return channels_last(self._once(copy, strengths, first, views, *back).residual)
+        def run(copy: Tensor, strengths: Tensor) -> Tensor:
+            return channels_last(self._once(channels_first(copy), strengths, first, views).residual)
 
-        others = (turned(run, [pixels], strength, turn) for turn in range(turns))
-        residual = sum(others, channels_last(output.residual)) / (1 + turns)
-        if revise:
+        others = (turned(run, pixels, strength, turn) for turn in range(self.turns))
+        residual = sum(others, channels_last(output.residual)) / (1 + self.turns)
+        if self.revise:
             residual = revised(run, pixels, strength, residual)
         return output._replace(residual=channels_first(residual))
 
-    def _once(
-        self, image: Tensor, strength: Tensor, profile: Tensor | None, views: int, back: Tensor | None = None
-    ) -> Output:
-        stage = self if back is None else self.reviser or self
+    def _once(self, image: Tensor, strength: Tensor, profile: Tensor | None, views: int) -> Output:
         exact = partial(torch.autocast, image.device.type, enabled=False)
         with exact():
             # Reading the image twice lets the engine do the sum inside the convolution, which saves time.
@@ -122,17 +103,13 @@ class Swift(Network):
                 if self.lean
                 else detail * self._spread(1 / unit[:, YCC])
             )
-            beside = [] if back is None or stage is self else [pack(back, self.pack) / scales]
-        correction = stage.unet(detail, context, features, *beside).float()
+        correction = self.unet(detail, context, features).float()
         with exact():
             moved = F.conv2d(F.avg_pool2d(correction, CELL // 2), self.mean) * scale
             drift = local_mean(moved, WINDOW)
             if self.lean:
                 colour = colour + (moved - drift).detach()
-            fade = (
-                not self.training or self.reviser is not None
-            )  # a reviser learns from drafts as they will be
-            shift = stage.tone(colour, sigma.detach(), features, fade) * strength.clamp(max=1)[:, YCC]
+            shift = self.tone(colour, sigma.detach(), features) * strength.clamp(max=1)[:, YCC]
             change = correction * scales + self._spread(shift - drift * gate[:, YCC])
             wanted = self._to_packed(strength.amax((2, 3), keepdim=True).sign()[:, YCC])
             residual = unpack(change * wanted, self.unpack)

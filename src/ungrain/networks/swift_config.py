@@ -28,8 +28,6 @@ class SwiftConfig:
     """Turned copies of the picture that are denoised too, except in training. Each costs a full pass."""
     revise: bool = False
     """Whether the result is denoised again, whole and at half size, except in training."""
-    reviser: bool = False
-    """Whether the whole revision has weights of its own. It implies ``revise``, in training too."""
     lean: bool = False
     """Fewer passes over memory: one map scales the U-Net's input and its output, and its levels are enlarged
     by repeating values. `Tone` also sees colours without their noise."""

@@ -24,7 +24,7 @@ class Tone(nn.Module):
         for weight in self.layers[-1].parameters():
             nn.init.zeros_(weight)
 
-    def forward(self, colour: Tensor, sigma: Tensor, features: Tensor, fade: bool) -> Tensor:
+    def forward(self, colour: Tensor, sigma: Tensor, features: Tensor) -> Tensor:
         unclipped, noise = from_ycc(colour), sigma[:, :1] + sigma[:, 1:2] + FAINT
         rgb = unclipped.clamp(0, 1)
         clipping = [noise / (noise + room) for room in (rgb, 1 - rgb)]
@@ -35,7 +35,7 @@ class Tone(nn.Module):
             * noise
             / (noise + 0.1)
         )
-        if not fade:
+        if self.training:
             return shift
         beyond = (unclipped - rgb).abs().sum(1, keepdim=True)  # past black or white, nothing was clipped
         start, end = self.fade

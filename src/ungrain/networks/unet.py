@@ -30,7 +30,7 @@ class EightBitBlock(nn.Module):
 class UNet(nn.Module):
     """Detail at 1/2 size and context at 1/8 size in; a correction for each packed channel out."""
 
-    def __init__(self, config: SwiftConfig, inputs: int = PACKED) -> None:
+    def __init__(self, config: SwiftConfig) -> None:
         super().__init__()
         widths, runs = config.widths, 1 if config.lean else 4
         self.enlarge = partial(F.interpolate, scale_factor=2) if config.lean else depth_to_space
@@ -41,7 +41,7 @@ class UNet(nn.Module):
                 for level, count in enumerate(counts)
             )
 
-        self.stem = Conv(inputs, widths[0], 3, padding=1)
+        self.stem = Conv(PACKED, widths[0], 3, padding=1)
         self.context = conv(8 + 2 * len(SCALES), widths[2])
         self.hint = conv(config.estimator, widths[2], 1, bias=False) if config.informed else None
         self.encoder, self.decoder = blocks(config.encoder), blocks(config.decoder)
@@ -52,10 +52,9 @@ class UNet(nn.Module):
         self.share.weight.data *= 0.3
         nn.init.ones_(self.share.get_parameter("bias"))
 
-    def forward(self, detail: Tensor, context: Tensor, features: Tensor, *beside: Tensor) -> Tensor:
+    def forward(self, detail: Tensor, context: Tensor, features: Tensor) -> Tensor:
         context = self.context(context) + self.hint(features) if self.hint else self.context(context)
-        seen = torch.cat([detail, *beside], 1) if beside else detail
-        skips = [self.encoder[0](signed(self.stem(signed(seen, 16))))]
+        skips = [self.encoder[0](signed(self.stem(signed(detail, 16))))]
         for level, down in enumerate(self.down, 1):
             x = down(skips[-1])
             skips.append(self.encoder[level](signed(x + context if level == 2 else x)))

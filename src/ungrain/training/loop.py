@@ -24,7 +24,7 @@ from ungrain.networks.model_file import load_model, save_model
 from ungrain.training.batches import Batch, Batches, echoed, single_threaded
 from ungrain.training.checkpoint import Progress, load_checkpoint, read_progress, save_checkpoint
 from ungrain.training.losses import Objective
-from ungrain.training.optimizers import build_optimizers, freeze
+from ungrain.training.optimizers import build_optimizers
 from ungrain.training.photos import Photos, open_photos
 from ungrain.training.recipe import Recipe, Stage
 from ungrain.training.team import Team, join_team
@@ -86,7 +86,6 @@ class Trainer:
         self.network, config, history = self._starting_point()
         self.recipe = self.recipe.model_copy(update={"network": config})
         self.network.to(team.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        freeze(self.network, self.recipe.frozen)
         self.bfloat16 = team.native_bfloat16
         self.optimizers = build_optimizers(self.network, self.recipe, self.bfloat16)
         self.objective = Objective(self.recipe).to(team.device)
@@ -182,8 +181,7 @@ class Trainer:
         """Loader workers ask ahead of the loop, so a step's stage comes from its own number."""
         for step in count(self.progress.step, 1 + self.recipe.data.echoes):
             ahead = Progress({}, step=step, seconds=self.progress.seconds)
-            stage = self.recipe.at(self.run.share_done(ahead))[0]
-            yield step, stage.model_copy(update={"patch": stage.patch + -stage.patch % self.network.grid})
+            yield step, self.recipe.at(self.run.share_done(ahead))[0]
 
     def _losses(self, batch: Batch) -> dict[str, Tensor]:
         with torch.autocast(self.team.device.type, torch.bfloat16, enabled=self.bfloat16):

@@ -1,13 +1,12 @@
 """Adam, as in the paper, and Muon, which gets further in the same time."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from ungrain.errors import InputError
 from ungrain.training.recipe import Recipe
 
 
@@ -53,17 +52,9 @@ class Muon(torch.optim.Optimizer):
             torch._foreach_sub_(alike, updates.unflatten(2, shape[1:]).unbind(), alpha=rate)
 
 
-def freeze(network: nn.Module, names: Sequence[str]) -> None:
-    parts = {name: part for name, part in network.named_children() if list(part.parameters())}
-    if names and not set(names) < parts.keys():
-        raise InputError(f"frozen must name some of this network's parts, not all: {', '.join(parts)}")
-    for name in names:
-        parts[name].requires_grad_(False)
-
-
 def build_optimizers(network: nn.Module, recipe: Recipe, bfloat16: bool) -> list[torch.optim.Optimizer]:
     """The loop sets the rate. Muon takes the inner kernels; biases and output layers stay with Adam."""
-    parameters = [p for p in network.parameters() if p.requires_grad]
+    parameters = list(network.parameters())
     if recipe.optimizer == "adam":
         return [torch.optim.AdamW(parameters, weight_decay=recipe.weight_decay)]
     dtype = torch.bfloat16 if bfloat16 else torch.float32

@@ -75,8 +75,6 @@ class Recipe(Table):
     network: Annotated[NetworkConfig, Field(discriminator="kind")]
     grow: bool = False
     """Whether a model to start from grows into this recipe's network, or takes its place."""
-    frozen: tuple[str, ...] = ()
-    """Parts of the network that keep their weights."""
     data: Data = Data()
     loss: Loss = Loss()
     optimizer: Literal["adam", "muon"] = "adam"
