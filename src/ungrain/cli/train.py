@@ -21,7 +21,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the run's folder; the same command resumes a stopped run",
     )
     parser.add_argument("--from", dest="start", metavar="MODEL", help="start from this model's weights")
-    parser.add_argument("--teacher", metavar="MODEL", help="learn this model's results, as the recipe says")
     parser.add_argument("--steps", type=positive(int), help="fit the recipe's stages into this many steps")
     parser.add_argument("--minutes", type=positive(float), help="fit the recipe's stages into this much time")
     parser.add_argument(
@@ -40,7 +39,7 @@ def run(args: argparse.Namespace) -> int:
         name: getattr(args, name)
         for name in ("clean", "pairs", "curves", "start", "steps", "minutes", "device", "workers", "compile")
     }
-    print(train(Run(load_recipe(args.recipe), args.output, teacher=args.teacher, **settings), show))
+    print(train(Run(load_recipe(args.recipe), args.output, **settings), show))
     return 0
 
 

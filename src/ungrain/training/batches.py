@@ -31,8 +31,6 @@ class Batch(NamedTuple):
     """The paper's label, which only synthetic patches have."""
     synthetic: Tensor
     strength: Tensor
-    taught: Tensor = torch.empty(0)
-    """What a teacher makes of ``noisy``, if the run has one."""
 
     def to(self, device: torch.device) -> "Batch":
         return Batch(*(tensor.to(device, non_blocking=True) for tensor in self))

@@ -27,7 +27,6 @@ from ungrain.training.losses import Objective
 from ungrain.training.optimizers import build_optimizers
 from ungrain.training.photos import Photos, open_photos
 from ungrain.training.recipe import Recipe, Stage
-from ungrain.training.teacher import Teacher
 from ungrain.training.team import Team, join_team
 
 LOG_SECONDS = 20
@@ -46,8 +45,6 @@ class Run:
     curves: Path | None = None
     start: str | Path | None = None
     """A model to continue from. Its network replaces the recipe's, unless the recipe says ``grow``."""
-    teacher: str | Path | None = None
-    """The model whose results are learned, for a recipe with ``loss.teacher``."""
     steps: int | None = None
     minutes: float | None = None
     device: str = "cpu"
@@ -66,8 +63,6 @@ def train(run: Run, report: Callable[[Record], None] = lambda record: None) -> P
     """Train, or resume from the folder's checkpoint, and return the model file. ``report`` gets the log."""
     if not run.clean and not run.pairs:
         raise InputError("training needs clean photos (--clean), real pairs (--pairs), or both")
-    if bool(run.teacher) != bool(run.recipe.loss.teacher):
-        raise InputError("a teacher (--teacher) and the recipe's loss.teacher need each other")
     if (run.folder / "model.onnx").exists() and not (run.folder / "checkpoint.safetensors").exists():
         raise InputError(f"{run.folder} already holds a model.onnx: choose another folder")
     run.folder.mkdir(parents=True, exist_ok=True)
@@ -105,7 +100,6 @@ class Trainer:
             },
             "budget": {"steps": run.steps, "minutes": run.minutes},
             "start": run.start and Path(run.start).name,
-            "teacher": run.teacher and Path(run.teacher).name,
             "processes": team.size,
         }
         self.progress = Progress(plan, history)
@@ -142,11 +136,7 @@ class Trainer:
         recent: dict[str, list[float]] = defaultdict(list)
         logged = saved = progress.seconds
         skips, clock = 0, time.monotonic()
-        batches: Iterator[Batch] = (batch.to(self.team.device) for batch in loader)
-        if run.teacher:
-            teacher = Teacher(run.teacher, self.team.device, self.recipe.data.views)
-            batches = map(torch.compile(teacher, dynamic=False) if run.compile else teacher, batches)
-        for batch in echoed(batches, self.recipe.data.echoes):
+        for batch in echoed((batch.to(self.team.device) for batch in loader), self.recipe.data.echoes):
             done = run.share_done(progress)
             if done >= 1:
                 break

@@ -82,13 +82,8 @@ class Objective(nn.Module):
         if weights.lean:
             limit = weights.lean * level[:, :2] * batch.synthetic[:, None, None, None]
             batch = batch._replace(clean=batch.clean - faint(batch.clean, 1, limit))
-        unfound: Tensor | float = 0
-        if weights.teacher:
-            # Counting what the teacher misses keeps each patch's weight in the logarithm as it was.
-            taught = batch.clean.lerp(batch.taught, weights.teacher)
-            unfound, batch = squared_error(taught - batch.clean), batch._replace(clean=taught)
         target = target_at_strength(batch, level[:, :2]) if self.strengths else batch.clean
-        errors = squared_error(result - target, weights.drift * (1 + batch.synthetic)) + unfound
+        errors = squared_error(result - target, weights.drift * (1 + batch.synthetic))
         terms = {"reconstruction": log_mse(errors) if weights.reconstruction == "log-mse" else errors.mean()}
         if output.sigma is not None:
             if self.measured:

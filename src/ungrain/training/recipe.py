@@ -32,7 +32,7 @@ class Data(Table):
     vary_scenes: bool = False
     vary_pairs: bool = False
     echoes: Annotated[int, Field(ge=0, le=7)] = 0
-    """Further uses of each batch, each another way up, for when making one takes longer than a step."""
+    """Further uses of each batch, each another way up, for a GPU that learns faster than CPUs make noise."""
     noise_free: Share = 0.0
     strengths: Share = 0.0
     """The share of photos that train a strength other than 1."""
@@ -53,8 +53,6 @@ class Loss(Table):
     lean: Weight = 0.0
     """Fine detail under this share of the noise is left out of synthetic targets. Published photos have more
     of it than a camera's own pixels do, so a network that learns to restore it leaves noise behind."""
-    teacher: Share = 0.0
-    """How far each target moves from the clean photo to a teacher's result."""
     alpha: Share = 0.3
     asymmetric: Weight = 0.5
     tv: Weight = 0.05
