@@ -45,8 +45,8 @@ def rms(a, b=0):
 
 
 FLOORS = {
-    "fast": {"nam": 43.0, "polyu": 38.6, "sidd": 40.0, "renoir": 40.8},
-    "best": {"nam": 43.4, "polyu": 38.8, "sidd": 40.3, "renoir": 41.0},
+    "fast": {"nam": 43.2, "polyu": 38.6, "sidd": 40.2, "renoir": 40.9},
+    "best": {"nam": 43.5, "polyu": 38.8, "sidd": 40.4, "renoir": 41.0},
 }
 
 
@@ -225,6 +225,15 @@ def test_bands_and_blotches_are_reduced(denoise, fault):
         pattern = resize(rng.normal(0, 3, (24, 24, 3)), 192, 192)
     error = denoise(with_noise(100 + pattern, 6)) - 100.0
     assert (error * pattern).sum() < 0.8 * (pattern**2).sum()
+
+
+def test_a_flat_area_keeps_few_wide_blotches(denoise):
+    noisy = with_noise(np.full((384, 384, 3), 128), 20) / np.float32(255)
+    before, after = (
+        (image @ TO_YCC.T).reshape(12, 32, 12, 32, 3).mean((1, 3)).std((0, 1))
+        for image in (noisy, denoise(noisy))
+    )
+    assert (after / before < (0.55, 0.3, 0.3)).all()
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16])

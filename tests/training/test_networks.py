@@ -15,7 +15,6 @@ from ungrain.engine.gpu import TorchEngine
 from ungrain.errors import InputError, ModelError
 from ungrain.models import locate, shipped
 from ungrain.networks import CBDNetConfig, SwiftConfig, build, layout
-from ungrain.networks.base import enlarge, mix_channels
 from ungrain.networks.growth import grow
 from ungrain.networks.model_file import load_model, save_model
 from ungrain.networks.passes import TURNS, revised, turned
@@ -23,9 +22,9 @@ from ungrain.training.recipe import Recipe, load_recipe
 
 CONFIGS = {
     "swift": SwiftConfig(),
-    "turned": SwiftConfig(widths=(16, 16, 16, 16), stride=2, informed=True, turns=2),
+    "turned": SwiftConfig(widths=(16, 16, 16, 16), stride=2, informed=True, turns=2, deblotch=True),
     "lean": SwiftConfig(widths=(16, 16, 16, 16), lean=True),
-    "revised": SwiftConfig(widths=(16, 16, 16, 16), lean=True, revise=True),
+    "revised": SwiftConfig(widths=(16, 16, 16, 16), lean=True, revise=True, deblotch=True),
     "cbdnet": CBDNetConfig(width=8, estimator=4),
     "blind": CBDNetConfig(width=8, estimator=0),
 }
@@ -137,25 +136,6 @@ def test_a_revision_leaves_the_share_of_the_noise_that_the_strength_asks_for(gam
     image, strength = torch.rand(1, 32, 64, 3), torch.full((1, 2, 4, 8), gamma)
     first = perfect(image, strength)
     torch.testing.assert_close(revised(perfect, image, strength, first), first)
-
-
-def test_a_revision_takes_more_of_a_colour_blotch_than_of_a_grey_one():
-    def left(blotch):
-        image, strength = 0.5 + torch.tensor(blotch).expand(1, 32, 32, 3), torch.ones(1, 2, 4, 4)
-        result = image + revised(lambda copy, _: 0.5 - copy, image, strength, torch.zeros_like(image))
-        return ((result - 0.5).norm() / (image - 0.5).norm()).item()
-
-    assert left([0.114, 0, -0.299]) < 0.5 * left([0.1, 0.1, 0.1]) < 0.3
-
-
-def test_halving_takes_means_and_spreading_is_bilinear():
-    image, matrix = torch.rand(1, 3, 16, 24), np.random.default_rng(0).random((3, 3), np.float32)
-    pixels, mixed = layout.channels_last(image), mix_channels(image, torch.from_numpy(matrix))
-    torch.testing.assert_close(layout.channels_first(layout.halve(pixels)), nn.AvgPool2d(2)(image))
-    blocks = enlarge(nn.AvgPool2d(8)(mixed), 8)
-    torch.testing.assert_close(
-        layout.channels_first(layout.spread(pixels, matrix, 16)), nn.Upsample(scale_factor=2)(blocks)
-    )
 
 
 @pytest.mark.parametrize("size", [(1, 1), (2, 5)])

@@ -7,7 +7,6 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from ungrain.colour import FROM_YCC, TO_YCC
-from ungrain.models import ALIGN
 
 Width = Annotated[int, Field(ge=1, le=1024)]
 Depth = Annotated[int, Field(ge=0, le=32)]
@@ -29,8 +28,6 @@ class Network(nn.Module):
 
     halo: int
     """Pixels of context that a tile needs on each side."""
-    grid: int = ALIGN
-    """A tile's height, width and place are multiples of this."""
     separate_strengths: bool
     """Whether luma and chroma can have different strengths."""
 

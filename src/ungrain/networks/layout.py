@@ -84,24 +84,3 @@ def enlarge_packed(packed: Tensor, factor: int) -> Tensor:
     kernel = torch.from_numpy(np.tile(np.outer(taps, taps), (PACKED, 1, 1, 1)))
     edged = F.pad(packed, (1, 1, 1, 1), "replicate")
     return F.conv_transpose2d(edged, kernel, stride=factor, padding=factor * 3 // 2, groups=PACKED)
-
-
-def halve(image: Tensor) -> Tensor:
-    """The mean of each 2x2 block of RGB, with channels last."""
-    kernel = _constant(np.eye(3)[:, :, None, None] * np.full((2, 2), 0.25), image)
-    return channels_last(pack(channels_first(image), kernel))
-
-
-def spread(half: Tensor, matrix: np.ndarray, side: int) -> Tensor:
-    """Half-size RGB with channels last, mixed by a matrix. Its means over squares of ``side`` full-size
-    pixels are interpolated to full size, with one value for each 2x2 block.
-    """
-    means = np.zeros((PACKED, 3, 2, 2))
-    means[:12] = matrix.repeat(4, 0)[:, :, None, None] / 4
-    squares = F.avg_pool2d(pack(channels_first(half), _constant(means, half)), side // 4)
-    blocks = enlarge_packed(squares, side // 2)
-    return channels_last(unpack(blocks, _constant(np.eye(PACKED, 12).reshape(PACKED, 3, 2, 2), half)))
-
-
-def _constant(values: np.ndarray, like: Tensor) -> Tensor:
-    return torch.tensor(values, dtype=like.dtype, device=like.device)

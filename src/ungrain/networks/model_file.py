@@ -16,7 +16,7 @@ from torch import Tensor, nn
 
 from ungrain.atomic import writing
 from ungrain.errors import ModelError
-from ungrain.models import CELL, METADATA_KEY, Info
+from ungrain.models import ALIGN, CELL, METADATA_KEY, Info
 from ungrain.networks import Network, NetworkConfig, build
 
 OUTPUTS = ("residual", "noise", "survey")
@@ -55,7 +55,7 @@ def save_model(
     """Export, check against PyTorch at another size, and only then write."""
     network = build(config).eval()
     network.load_state_dict(weights)
-    inputs, outputs = example(network, 2 * network.grid, 2 * network.grid)
+    inputs, outputs = example(network, 2 * ALIGN, 2 * ALIGN)
     axes = {
         name: {2: f"{name}_height", 3: f"{name}_width"}
         for name, t in (inputs | outputs).items()
@@ -76,9 +76,9 @@ def save_model(
             dynamo=False,
         )
     model = onnx.load_from_string(buffer.getvalue())
-    info = Info(asdict(config), network.halo, network.separate_strengths, history, network.grid)
+    info = Info(asdict(config), network.halo, network.separate_strengths, history)
     onnx.helper.set_model_props(model, {METADATA_KEY: info.dumps()})
-    if not any(_agrees(model, network, cells * network.grid) for cells in (3, 4, 5, 6)):
+    if not any(_agrees(model, network, cells * ALIGN) for cells in (3, 4, 5, 6)):
         raise ModelError("the exported model's results differ from PyTorch's")
     with writing(path) as partial:
         partial.write_bytes(model.SerializeToString())
@@ -88,7 +88,7 @@ def _agrees(model: onnx.ModelProto, network: Network, width: int) -> bool:
     """An 8-bit layer may round one value the other way, and then so do many after it. On some pictures, that
     alone moves the result by several percent, while a wrong graph fails on all.
     """
-    inputs, outputs = example(network, network.grid, width)
+    inputs, outputs = example(network, ALIGN, width)
     results = ReferenceEvaluator(model).run(None, {name: tensor.numpy() for name, tensor in inputs.items()})
     return all(
         np.linalg.norm(result - expected.numpy()) <= 0.05 * expected.norm().item()

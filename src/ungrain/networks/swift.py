@@ -14,8 +14,9 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ungrain.colour import FROM_YCC, TO_YCC
-from ungrain.models import ALIGN, CELL
+from ungrain.models import CELL
 from ungrain.networks.base import Network, Output, local_mean
+from ungrain.networks.blotches import Blotches
 from ungrain.networks.estimator import FAINT, SCALES, Estimator, loudness, pooled
 from ungrain.networks.layout import PACKED, channels_first, channels_last, enlarge_packed, pack, unpack
 from ungrain.networks.passes import revised, turned
@@ -40,9 +41,8 @@ class Swift(Network):
         super().__init__()
         self.estimator, self.unet = Estimator(config.estimator, config.stride), UNet(config)
         self.tone, self.turns, self.lean = Tone(config), config.turns, config.lean
-        self.halo, self.revise = 56 if config.lean else 48, config.revise
-        if config.revise:
-            self.halo, self.grid = 64, 2 * ALIGN
+        self.blotches = Blotches() if config.deblotch else None
+        self.halo, self.revise = 64 if config.revise else 56 if config.lean else 48, config.revise
 
         self.pack, self.unpack = packing(torch.tensor(TO_YCC)), packing(torch.tensor(FROM_YCC).T)
         self.mean = averaging(torch.eye(3, 4))
@@ -107,9 +107,12 @@ class Swift(Network):
         with exact():
             moved = F.conv2d(F.avg_pool2d(correction, CELL // 2), self.mean) * scale
             drift = local_mean(moved, WINDOW)
-            if self.lean:
-                colour = colour + (moved - drift).detach()
-            shift = self.tone(colour, sigma.detach(), features) * strength.clamp(max=1)[:, YCC]
+            denoised = colour + (moved - drift).detach()
+            shift = self.tone(denoised if self.lean else colour, sigma.detach(), features)
+            if self.blotches and not self.training:
+                coarsest = sigma[:, -2:] * strength.clamp(min=1)
+                shift = shift + self.blotches(denoised + shift, coarsest[:, YCC])
+            shift = shift * strength.clamp(max=1)[:, YCC]
             change = correction * scales + self._spread(shift - drift * gate[:, YCC])
             wanted = self._to_packed(strength.amax((2, 3), keepdim=True).sign()[:, YCC])
             residual = unpack(change * wanted, self.unpack)

@@ -27,7 +27,9 @@ class SwiftConfig:
     turns: Literal[0, 1, 2] = 0
     """Turned copies of the picture that are denoised too, except in training. Each costs a full pass."""
     revise: bool = False
-    """Whether the result is denoised again, whole and at half size, except in training."""
+    """Whether the result is denoised again, except in training."""
+    deblotch: bool = False
+    """Whether each pass also evens out blotches too wide for the U-Net, except in training."""
     lean: bool = False
     """Fewer passes over memory: one map scales the U-Net's input and its output, and its levels are enlarged
     by repeating values. `Tone` also sees colours without their noise."""
