@@ -46,7 +46,7 @@ def rms(a, b=0):
 
 FLOORS = {
     "fast": {"nam": 43.2, "polyu": 38.6, "sidd": 40.2, "renoir": 40.9},
-    "best": {"nam": 43.5, "polyu": 38.8, "sidd": 40.4, "renoir": 41.0},
+    "best": {"nam": 43.6, "polyu": 38.8, "sidd": 40.5, "renoir": 41.1},
 }
 
 

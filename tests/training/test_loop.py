@@ -130,6 +130,21 @@ def test_starting_from_the_shipped_model_keeps_its_weights_and_history(run, mate
     assert info.history[-1]["start"] == "fast"
 
 
+@pytest.mark.parametrize("part", ["denoiser", "retouch"])
+def test_only_the_part_that_a_recipe_names_learns(run, material, part):
+    stages = [{"steps": 2, "learning_rate": 1e-3, "patch": 32, "batch": 2}]
+    recipe = load_recipe(material / "tiny.toml", {"trains": part, "stages": stages})
+    before = load_model(locate("best"))[0].state_dict()
+    after = load_model(train(replace(run, recipe=recipe, start="best")))[0].state_dict()
+    changed = {name.split(".")[0] for name in before if not before[name].equal(after[name])}
+    assert changed == ({"retouch"} if part == "retouch" else {"estimator", "unet", "tone"})
+
+
+def test_a_retouch_that_the_network_lacks_cannot_be_trained(run, material):
+    with pytest.raises(InputError, match=r"needs network\.retouch"):
+        train(replace(run, recipe=load_recipe(material / "tiny.toml", {"trains": "retouch"})))
+
+
 def test_a_budget_in_minutes_ends_the_run(material, tmp_path, capsys):
     assert main(command(material, tmp_path, "--minutes", "0.005")) == 0
     assert capsys.readouterr().out.strip() == str(tmp_path / "model.onnx")

@@ -25,6 +25,7 @@ CONFIGS = {
     "turned": SwiftConfig(widths=(16, 16, 16, 16), stride=2, informed=True, turns=2, deblotch=True),
     "lean": SwiftConfig(widths=(16, 16, 16, 16), lean=True),
     "revised": SwiftConfig(widths=(16, 16, 16, 16), lean=True, revise=True, deblotch=True),
+    "retouched": SwiftConfig(widths=(16, 16, 16, 16), retouch=True),
     "cbdnet": CBDNetConfig(width=8, estimator=4),
     "blind": CBDNetConfig(width=8, estimator=0),
 }
@@ -71,7 +72,7 @@ def test_a_shipped_model_was_made_by_the_shipped_recipes(name):
         start
         + {
             "fast": ["fast-slim", "fast-polish", "fast-polish", "fast-settle"],
-            "best": ["best", "best-finish", "best-polish"],
+            "best": ["best", "best-finish", "best-polish", "best-retouch"],
         }[name]
     )
     history = load_model(locate(name))[2].history
@@ -105,6 +106,12 @@ def test_a_network_without_one_of_its_blocks_keeps_the_rest():
     before, after = full.state_dict(), grow(full, build(SwiftConfig(encoder=(0, 2, 1, 1)))).state_dict()
     assert len(after) == len(before) - 4
     assert all(weight.equal(before[name]) for name, weight in after.items())
+
+
+def test_a_network_gains_a_retouch_that_can_learn_and_may_lose_it_again():
+    plain, retouched = (build(SwiftConfig(widths=(8, 8, 8, 8), retouch=flag)) for flag in (False, True))
+    assert all(weight.any() for weight in grow(plain, retouched).retouch.parameters())
+    assert grow(retouched, plain).retouch is None
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,8 @@ from ungrain.colour import FROM_YCC, TO_YCC
 
 Width = Annotated[int, Field(ge=1, le=1024)]
 Depth = Annotated[int, Field(ge=0, le=32)]
+YCC = [0, 1, 1]
+"""Indexes a pair of luma and chroma values as one for each channel."""
 
 
 class Output(NamedTuple):

@@ -15,11 +15,12 @@ from torch.nn import functional as F
 
 from ungrain.colour import FROM_YCC, TO_YCC
 from ungrain.models import CELL
-from ungrain.networks.base import Network, Output, local_mean
+from ungrain.networks.base import YCC, Network, Output, local_mean
 from ungrain.networks.blotches import Blotches
 from ungrain.networks.estimator import FAINT, SCALES, Estimator, loudness, pooled
 from ungrain.networks.layout import PACKED, channels_first, channels_last, enlarge_packed, pack, unpack
 from ungrain.networks.passes import revised, turned
+from ungrain.networks.retouch import Retouch
 from ungrain.networks.swift_config import SwiftConfig
 from ungrain.networks.tone import Tone
 from ungrain.networks.unet import UNet
@@ -28,8 +29,6 @@ FLOOR = 3e-3
 """Added to the noise level before dividing by it."""
 REMOVABLE = 128
 """The most that a lean network takes from a pixel, in its units: enough for a hot pixel in a quiet sky."""
-YCC = [0, 1, 1]
-"""Indexes a pair of luma and chroma values as one for each channel."""
 WINDOW = 7
 """The U-Net cannot change the mean colour over this many cells."""
 
@@ -42,6 +41,7 @@ class Swift(Network):
         self.estimator, self.unet = Estimator(config.estimator, config.stride), UNet(config)
         self.tone, self.turns, self.lean = Tone(config), config.turns, config.lean
         self.blotches = Blotches() if config.deblotch else None
+        self.retouch = Retouch() if config.retouch else None
         self.halo, self.revise = 64 if config.revise else 56 if config.lean else 48, config.revise
 
         self.pack, self.unpack = packing(torch.tensor(TO_YCC)), packing(torch.tensor(FROM_YCC).T)
@@ -58,7 +58,7 @@ class Swift(Network):
     ) -> Output:
         pixels = channels_last(image)
         output = self._once(channels_first(pixels), strength, profile, views)
-        if self.training or not (self.turns or self.revise):
+        if self.training or not (self.turns or self.revise or self.retouch):
             return output
         assert output.survey is not None
         first = pooled(output.survey, views) if profile is None else profile
@@ -70,6 +70,10 @@ class Swift(Network):
         residual = sum(others, channels_last(output.residual)) / (1 + self.turns)
         if self.revise:
             residual = revised(run, pixels, strength, residual)
+        if self.retouch:
+            with torch.autocast(image.device.type, enabled=False):
+                change = self.retouch(channels_first(pixels + residual), output.sigma, strength)
+                residual = residual + channels_last(unpack(change, self.unpack))
         return output._replace(residual=channels_first(residual))
 
     def _once(self, image: Tensor, strength: Tensor, profile: Tensor | None, views: int) -> Output:

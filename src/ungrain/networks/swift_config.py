@@ -30,6 +30,8 @@ class SwiftConfig:
     """Whether the result is denoised again, except in training."""
     deblotch: bool = False
     """Whether each pass also evens out blotches too wide for the U-Net, except in training."""
+    retouch: bool = False
+    """Whether the result of all passes is retouched. That part learns only in a run of its own."""
     lean: bool = False
     """Fewer passes over memory: one map scales the U-Net's input and its output, and its levels are enlarged
     by repeating values. `Tone` also sees colours without their noise."""

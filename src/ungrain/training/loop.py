@@ -86,6 +86,7 @@ class Trainer:
         self.network, config, history = self._starting_point()
         self.recipe = self.recipe.model_copy(update={"network": config})
         self.network.to(team.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._choose_learners()
         self.bfloat16 = team.native_bfloat16
         self.optimizers = build_optimizers(self.network, self.recipe, self.bfloat16)
         self.objective = Objective(self.recipe).to(team.device)
@@ -120,6 +121,12 @@ class Trainer:
         if self.recipe.grow:
             return grow(network, build(config)), config, info.history
         return network, own, info.history
+
+    def _choose_learners(self) -> None:
+        for name, weight in self.network.named_parameters():
+            weight.requires_grad = name.startswith("retouch.") == (self.recipe.trains == "retouch")
+        if not any(weight.requires_grad for weight in self.network.parameters()):
+            raise InputError("this recipe trains the retouch, which needs network.retouch = true")
 
     def fit(self) -> None:
         run, progress = self.run, self.progress
@@ -190,7 +197,8 @@ class Trainer:
 
     def _step(self, batch: Batch, rate: float) -> dict[str, float]:
         """Learn from one batch and return its loss terms, or nothing if it had to be skipped."""
-        self.network.train().zero_grad()
+        # The retouch learns from finished results, which a network gives only outside training.
+        self.network.train(self.recipe.trains == "denoiser").zero_grad()
         terms = self.losses(batch)
         torch.stack(list(terms.values())).sum().backward()
         self.team.average([p.grad for p in self.network.parameters() if p.grad is not None])

@@ -6,9 +6,8 @@ from torch.nn import functional as F
 
 from ungrain.models import CELL
 from ungrain.networks import Output
-from ungrain.networks.base import enlarge, from_ycc, local_mean, to_ycc
+from ungrain.networks.base import YCC, enlarge, from_ycc, local_mean, to_ycc
 from ungrain.networks.estimator import SCALES, loudness
-from ungrain.networks.swift import YCC
 from ungrain.training.batches import Batch
 from ungrain.training.recipe import Recipe
 

@@ -54,7 +54,7 @@ class Muon(torch.optim.Optimizer):
 
 def build_optimizers(network: nn.Module, recipe: Recipe, bfloat16: bool) -> list[torch.optim.Optimizer]:
     """The loop sets the rate. Muon takes the inner kernels; biases and output layers stay with Adam."""
-    parameters = list(network.parameters())
+    parameters = [p for p in network.parameters() if p.requires_grad]
     if recipe.optimizer == "adam":
         return [torch.optim.AdamW(parameters, weight_decay=recipe.weight_decay)]
     dtype = torch.bfloat16 if bfloat16 else torch.float32

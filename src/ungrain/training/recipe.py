@@ -75,6 +75,8 @@ class Recipe(Table):
     network: Annotated[NetworkConfig, Field(discriminator="kind")]
     grow: bool = False
     """Whether a model to start from grows into this recipe's network, or takes its place."""
+    trains: Literal["denoiser", "retouch"] = "denoiser"
+    """The part of the network that learns. The other is left as it is."""
     data: Data = Data()
     loss: Loss = Loss()
     optimizer: Literal["adam", "muon"] = "adam"
