@@ -1,7 +1,7 @@
 """A last touch to a denoised picture, at half size: smooth it along straight edges, and set its crispness.
 
 A small network sets the gains of fixed filters for each cell. It sees only amounts of detail in units of
-noise, never a colour or a direction, so it cannot learn the few real scenes by heart, as a U-Net here does.
+noise, never a colour or a direction, so what it learns from a few real scenes carries over to others.
 """
 
 import torch
