@@ -6,9 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ungrain.models import locate
-from ungrain.networks import retouch
 from ungrain.networks.base import enlarge, to_ycc
-from ungrain.networks.layout import unpack
+from ungrain.networks.layout import enlarge_planes, unpack
 from ungrain.networks.model_file import load_model
 
 SIGMA = 0.04
@@ -65,6 +64,6 @@ def test_a_strength_of_zero_holds_its_channels(strengths, kept):
 @pytest.mark.parametrize("size", [(1, 1), (2, 5)])
 def test_the_exported_spreading_is_bilinear_up_to_its_borders(size, monkeypatch):
     cells = random(1, 3, *size)
-    expected = enlarge(cells, retouch.BLOCKS)
+    expected = enlarge(cells, 4)
     monkeypatch.setattr(torch.jit, "is_tracing", lambda: True)
-    torch.testing.assert_close(retouch._spread(cells), expected)
+    torch.testing.assert_close(enlarge_planes(cells, 4), expected)

@@ -66,3 +66,22 @@ def enlarge(image: Tensor, factor: int) -> Tensor:
 
 def local_mean(image: Tensor, size: int) -> Tensor:
     return nn.functional.avg_pool2d(image, size, 1, size // 2, count_include_pad=False)
+
+
+def edged(image: Tensor) -> Tensor:
+    return nn.functional.pad(image, (1, 1, 1, 1), "replicate")
+
+
+def paired(ycc: Tensor) -> Tensor:
+    """Luma, and the mean of the two chroma channels."""
+    return torch.cat([ycc[:, :1], ycc[:, 1:].mean(1, keepdim=True)], 1)
+
+
+def fixed(values: Tensor) -> Tensor:
+    """A constant that follows its module between devices, and is not stored with the weights."""
+    return nn.Buffer(values, persistent=False)
+
+
+def square_mean(side: int) -> Tensor:
+    """A fixed kernel from a square of RGB to its mean luma and chroma."""
+    return fixed(torch.tensor(TO_YCC)[..., None, None].repeat(1, 1, side, side) / side**2)

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ungrain.networks.base import local_mean
+from ungrain.networks.base import fixed, local_mean
 
 SIDE = 5
 SPACING = 4
@@ -19,7 +19,7 @@ OUTSIDE = 1e4
 
 
 def _per_channel(luma: float, chroma: float) -> Tensor:
-    return nn.Buffer(torch.tensor([luma, chroma, chroma]).view(1, 3, 1, 1), persistent=False)
+    return fixed(torch.tensor([luma, chroma, chroma]).view(1, 3, 1, 1))
 
 
 class Blotches(nn.Module):
@@ -28,9 +28,7 @@ class Blotches(nn.Module):
         self.by_noise, self.by_mottle = _per_channel(0.33, 0.6), _per_channel(0.5, 8)
         self.share = _per_channel(0.5, 0.95)
         points = torch.eye(SIDE**2)
-        self.differences = nn.Buffer(
-            (points - points[SIDE**2 // 2]).view(-1, 1, SIDE, SIDE), persistent=False
-        )
+        self.differences = fixed((points - points[SIDE**2 // 2]).view(-1, 1, SIDE, SIDE))
 
     def forward(self, colour: Tensor, sigma: Tensor) -> Tensor:
         """What to add to each cell's denoised luma and chroma, given their noise at the coarsest scale."""

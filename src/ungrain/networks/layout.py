@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ungrain.networks.base import enlarge
+from ungrain.networks.base import edged, enlarge
 
 PACKED = 16
 """Channels at half size. Four are zero: CPUs take 16 at a time, and would take 12 one by one."""
@@ -82,5 +82,16 @@ def enlarge_packed(packed: Tensor, factor: int) -> Tensor:
         return enlarge(packed.contiguous(memory_format=torch.channels_last), factor)
     taps = 1 - np.abs(np.arange(2 * factor, dtype=np.float32) + 0.5 - factor) / factor
     kernel = torch.from_numpy(np.tile(np.outer(taps, taps), (PACKED, 1, 1, 1)))
-    edged = F.pad(packed, (1, 1, 1, 1), "replicate")
-    return F.conv_transpose2d(edged, kernel, stride=factor, padding=factor * 3 // 2, groups=PACKED)
+    return F.conv_transpose2d(edged(packed), kernel, stride=factor, padding=factor * 3 // 2, groups=PACKED)
+
+
+def enlarge_planes(cells: Tensor, factor: int) -> Tensor:
+    """Bilinear. It is exported as a mix of whole rows, which is faster for a few channels."""
+    if not torch.jit.is_tracing():
+        return enlarge(cells, factor)
+    for _ in range(2):
+        cells = F.pad(cells.transpose(2, 3), (0, 0, 1, 1), "replicate")
+        places = (torch.arange((cells.shape[2] - 2) * factor) + 0.5) / factor + 0.5
+        above, below = (cells.index_select(2, places.long() + row) for row in (0, 1))
+        cells = above + (below - above) * (places - places.floor())[:, None]
+    return cells

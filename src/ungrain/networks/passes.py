@@ -13,6 +13,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from ungrain.models import ALIGN, CELL
+from ungrain.networks.base import edged
 from ungrain.networks.layout import channels_first, channels_last
 
 Pass = Callable[[Tensor, Tensor], Tensor]
@@ -33,7 +34,7 @@ def turned(run: Pass, image: Tensor, strength: Tensor, turn: int) -> Tensor:
     """``run(image, strength)``, worked out on one of the copies and turned back."""
     rotate, shift = TURNS[turn]
     copy = F.pad(rotate(image), (0, 0, *(shift, ALIGN - shift) * 2), "reflect")
-    strength = F.pad(channels_first(rotate(channels_last(strength))), (1,) * 4, "replicate")
+    strength = edged(channels_first(rotate(channels_last(strength))))
     return rotate(run(copy, strength)[:, shift : shift - ALIGN, shift : shift - ALIGN])
 
 

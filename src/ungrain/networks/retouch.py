@@ -4,15 +4,16 @@ A small network sets the gains of fixed filters for each cell. It sees only amou
 noise, never a colour or a direction, so what it learns from a few real scenes carries over to others.
 """
 
+from functools import partial
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ungrain.colour import TO_YCC
 from ungrain.models import CELL
-from ungrain.networks.base import YCC, conv, enlarge, local_mean
+from ungrain.networks.base import YCC, conv, edged, fixed, local_mean, paired, square_mean
 from ungrain.networks.estimator import SCALES
-from ungrain.networks.layout import PACKED, pack
+from ungrain.networks.layout import PACKED, enlarge_planes, pack
 
 BLOCKS = CELL // 2
 """Half-size pixels along a cell."""
@@ -21,6 +22,8 @@ REACHES = (4, 9, 16)
 BANDS = 3
 LIFT = 4
 """Added before sampling, so that the zeros beyond the picture are like none of its colours."""
+
+_spread = partial(enlarge_planes, factor=BLOCKS)
 
 
 class Retouch(nn.Module):
@@ -33,12 +36,12 @@ class Retouch(nn.Module):
         )
         for weight in self.layers[-1].parameters():
             weight.data *= 0.1
-        self.halve = _fixed(torch.tensor(TO_YCC)[..., None, None].repeat(1, 1, 2, 2) / 4)
+        self.halve = square_mean(2)
         scharr = torch.outer(torch.tensor([3, 10, 3]) / 16, torch.tensor([-1.0, 0, 1]))
-        self.slopes = _fixed(_for_each_channel(torch.stack([scharr, scharr.T]))[[0, 2, 4, 1, 3, 5]])
+        self.slopes = fixed(_for_each_channel(torch.stack([scharr, scharr.T]))[[0, 2, 4, 1, 3, 5]])
         taps = torch.tensor([[0.25, 0.75, 0], [0, 0.75, 0.25]])
         bilinear = _for_each_channel(torch.kron(taps[:, :, None], taps[:, None]))
-        self.restore = _fixed(F.pad(bilinear, (0,) * 7 + (PACKED - len(bilinear),)))
+        self.restore = fixed(F.pad(bilinear, (0,) * 7 + (PACKED - len(bilinear),)))
 
     def forward(self, image: Tensor, sigma: Tensor, strength: Tensor) -> Tensor:
         """What to add to a denoised image, as packed luma and chroma. ``sigma`` is the estimator's map."""
@@ -49,7 +52,7 @@ class Retouch(nn.Module):
         fine = self._structure(half) / power[:, :1]
         middle = local_mean(local_mean(fine, 3), 3)
         structures = [fine, middle, local_mean(middle, 7)]
-        energy = torch.cat([_paired(F.avg_pool2d(band * band, BLOCKS) / power) for band in bands], 1)
+        energy = torch.cat([paired(F.avg_pool2d(band * band, BLOCKS) / power) for band in bands], 1)
         features = [
             *(0.5 * (1.001 - _coherence(structure)).log() for structure in structures),
             *(0.3 * (structure[:, 2:] + 1e-4).log() + 0.5 for structure in structures),
@@ -67,11 +70,11 @@ class Retouch(nn.Module):
             band * _spread(0.2 * gain[:, YCC] / unit) for band, gain in zip(bands, gains, strict=True)
         )
         crisp = sum(others, first).tanh() * _spread(0.5 * unit * wanted)
-        return F.conv2d(_edged(along * _spread(share) + crisp), self.restore)
+        return F.conv2d(edged(along * _spread(share) + crisp), self.restore)
 
     def _structure(self, half: Tensor) -> Tensor:
         """Each cell's structure tensor: the cosine and sine parts of twice the angle, then the trace."""
-        across, down = F.conv2d(_edged(half), self.slopes).split(3, 1)
+        across, down = F.conv2d(edged(half), self.slopes).split(3, 1)
         xx, yy, xy = (
             F.avg_pool2d(a * b, BLOCKS).sum(1, keepdim=True)
             for a, b in ((across, across), (down, down), (across, down))
@@ -108,18 +111,6 @@ def _along_edges(half: Tensor, structure: Tensor, span: Tensor, weights: Tensor)
     return sum(pulls[1:], pulls[0]) / sum(shares, 1)
 
 
-def _spread(cells: Tensor) -> Tensor:
-    """Bilinear to half size. It is exported as a mix of whole rows, which is faster for so few channels."""
-    if not torch.jit.is_tracing():
-        return enlarge(cells, BLOCKS)
-    for _ in range(2):
-        cells = F.pad(cells.transpose(2, 3), (0, 0, 1, 1), "replicate")
-        places = (torch.arange((cells.shape[2] - 2) * BLOCKS) + 0.5) / BLOCKS + 0.5
-        above, below = (cells.index_select(2, places.long() + row) for row in (0, 1))
-        cells = above + (below - above) * (places - places.floor())[:, None]
-    return cells
-
-
 def _length(structure: Tensor) -> Tensor:
     return (structure[:, :2].square().sum(1, keepdim=True) + 1e-14).sqrt()
 
@@ -129,17 +120,5 @@ def _coherence(structure: Tensor) -> Tensor:
     return _length(structure) / (structure[:, 2:] + 1e-3)
 
 
-def _paired(ycc: Tensor) -> Tensor:
-    return torch.cat([ycc[:, :1], ycc[:, 1:].mean(1, keepdim=True)], 1)
-
-
-def _edged(image: Tensor) -> Tensor:
-    return F.pad(image, (1, 1, 1, 1), "replicate")
-
-
 def _for_each_channel(kernels: Tensor) -> Tensor:
     return torch.kron(torch.eye(3)[..., None, None], kernels[:, None].contiguous())
-
-
-def _fixed(kernel: Tensor) -> Tensor:
-    return nn.Buffer(kernel, persistent=False)

@@ -10,12 +10,12 @@
 from functools import partial
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional as F
 
 from ungrain.colour import FROM_YCC, TO_YCC
 from ungrain.models import CELL
-from ungrain.networks.base import YCC, Network, Output, local_mean
+from ungrain.networks.base import YCC, Network, Output, fixed, local_mean, square_mean
 from ungrain.networks.blotches import Blotches
 from ungrain.networks.estimator import FAINT, SCALES, Estimator, loudness, pooled
 from ungrain.networks.layout import PACKED, channels_first, channels_last, enlarge_packed, pack, unpack
@@ -46,12 +46,11 @@ class Swift(Network):
 
         self.pack, self.unpack = packing(torch.tensor(TO_YCC)), packing(torch.tensor(FROM_YCC).T)
         self.mean = averaging(torch.eye(3, 4))
-        cell = torch.tensor(TO_YCC)[..., None, None].repeat(1, 1, CELL, CELL) / CELL**2
-        self.cell_mean = nn.Buffer(cell, persistent=False)
+        self.cell_mean = square_mean(CELL)
         self.pair_mean = averaging(
             torch.tensor([[1, 0, 0, 0], [0, 0.5, 0.5, 0]])[:, : 3 if config.lean else 4]
         )
-        self.block_means = nn.Buffer(torch.kron(self.mean, torch.eye(4).view(4, 1, 2, 2)), persistent=False)
+        self.block_means = fixed(torch.kron(self.mean, torch.eye(4).view(4, 1, 2, 2)))
 
     def forward(
         self, image: Tensor, strength: Tensor, profile: Tensor | None = None, views: int = 1
@@ -133,9 +132,9 @@ class Swift(Network):
 def packing(matrix: Tensor) -> Tensor:
     """A fixed kernel between a block's RGB and its 4 luma and 8 chroma channels."""
     kernel = torch.kron(F.pad(matrix, (0, 0, 0, 1)).contiguous(), torch.eye(4))
-    return nn.Buffer(kernel.view(PACKED, 3, 2, 2), persistent=False)
+    return fixed(kernel.view(PACKED, 3, 2, 2))
 
 
 def averaging(shares: Tensor) -> Tensor:
     """A fixed kernel that mixes the means of each run of four packed channels."""
-    return nn.Buffer(shares.repeat_interleave(4, 1)[..., None, None] / 4, persistent=False)
+    return fixed(shares.repeat_interleave(4, 1)[..., None, None] / 4)

@@ -6,7 +6,7 @@ from torch.nn import functional as F
 
 from ungrain.models import CELL
 from ungrain.networks import Output
-from ungrain.networks.base import YCC, enlarge, from_ycc, local_mean, to_ycc
+from ungrain.networks.base import YCC, enlarge, from_ycc, local_mean, paired, to_ycc
 from ungrain.networks.estimator import SCALES, loudness
 from ungrain.training.batches import Batch
 from ungrain.training.recipe import Recipe
@@ -42,7 +42,7 @@ def measure_noise(noise: Tensor) -> Tensor:
     levels = []
     for scale in SCALES:
         power = F.avg_pool2d(F.avg_pool2d(ycc, scale).square(), CELL // scale)
-        levels += [power[:, :1], power[:, 1:].mean(1, keepdim=True)]
+        levels.append(paired(power))
     return local_mean(torch.cat(levels, 1), 3).sqrt()
 
 
